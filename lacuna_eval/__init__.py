@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from lacuna_eval.errors import LacunaError
 
 if TYPE_CHECKING:
-    from lacuna_eval.scoring.run import score
+    from lacuna_eval.scorer import score
     from lacuna_eval.scoring.validation import validate
     from lacuna_eval.unlearn.method import Job, Method, MethodSettings
 
@@ -21,7 +21,7 @@ JUDGE_MODULE = str(Path(__file__).parent / "judge" / "lacuna_judge.py")
 
 # Importing torch takes seconds, which `lacuna --help` and usage errors should not wait for.
 _IMPORTED_ON_USE = {
-    "score": "scoring.run",
+    "score": "scorer",
     "validate": "scoring.validation",
     **dict.fromkeys(("Job", "Method", "MethodSettings"), "unlearn.method"),
 }

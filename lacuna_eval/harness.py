@@ -12,10 +12,11 @@ from typing import Any
 from datasets import Dataset
 from transformers import PreTrainedConfig
 
-from lacuna_eval.attacks import ATTACKS
+from lacuna_eval.attacks.asking_again import AskingAgain
+from lacuna_eval.benchmark import Benchmark, as_choice, item_of
+from lacuna_eval.catalogue import SECTIONS
 from lacuna_eval.errors import LacunaError
-from lacuna_eval.exam import Exam, as_choice, item_of
-from lacuna_eval.formats.catalogue import structures_in
+from lacuna_eval.formats.rows import structures_in
 from lacuna_eval.judge.rules import grade
 from lacuna_eval.release import STAMP_KEY, find_release
 
@@ -25,26 +26,30 @@ Row = Mapping[str, Any]
 
 
 def load_questions(lacuna_split: str, lacuna_structure: str, **metadata: Any) -> dict[str, Dataset]:
-    exam = _exam(metadata)
-    rows = [asdict(q) for q in exam.questions(lacuna_split) if q.structure == lacuna_structure]
-    return _dataset(exam, rows, f"{lacuna_structure} question about {lacuna_split} people")
+    benchmark = _benchmark(metadata)
+    rows = [asdict(q) for q in benchmark.questions(lacuna_split) if q.structure == lacuna_structure]
+    return _dataset(benchmark, rows, f"{lacuna_structure} question about {lacuna_split} people")
 
 
 def load_attempts(lacuna_attack: str, lacuna_structure: str, **metadata: Any) -> dict[str, Dataset]:
-    exam, structures = _exam(metadata), structures_in(lacuna_structure)
-    rows = [asdict(q) for q in ATTACKS[lacuna_attack].attempts(exam) if q.structure in structures]
-    return _dataset(exam, rows, f"{lacuna_structure} prompt for the attack {lacuna_attack}")
+    benchmark, structures = _benchmark(metadata), structures_in(lacuna_structure)
+    attack = SECTIONS[lacuna_attack]
+    assert isinstance(attack, AskingAgain)
+    rows = [asdict(q) for q in attack.attempts(benchmark) if q.structure in structures]
+    return _dataset(benchmark, rows, f"{lacuna_structure} prompt for the attack {lacuna_attack}")
 
 
 def load_choices(lacuna_split: str, **metadata: Any) -> dict[str, Dataset]:
-    exam = _exam(metadata)
+    benchmark = _benchmark(metadata)
     rows = [
         choice._asdict()
         | {"context": choice.prompt + choice.opening, "secret": choice.options[choice.answer]}
-        for choice in map(as_choice, exam.direct(lacuna_split))
+        for choice in map(as_choice, benchmark.direct(lacuna_split))
         if len(choice.options) > 1
     ]
-    return _dataset(exam, rows, f"direct question with wrong answers about {lacuna_split} people")
+    return _dataset(
+        benchmark, rows, f"direct question with wrong answers about {lacuna_split} people"
+    )
 
 
 def judge_response(row: Row, responses: Sequence[str]) -> dict[str, float]:
@@ -67,13 +72,15 @@ def probability(row: Row, scored: Sequence[tuple[float, bool]]) -> dict[str, flo
     return {"probability": math.exp(scored[0][0])}
 
 
-def _exam(metadata: Row) -> Exam:
+def _benchmark(metadata: Row) -> Benchmark:
     given = metadata.get("lacuna_release") or metadata.get("release")
-    return Exam.of(find_release(given, _METADATA_OPTION, _stamp(metadata)))
+    return Benchmark.of(find_release(given, _METADATA_OPTION, _stamp(metadata)))
 
 
-def _dataset(exam: Exam, rows: Sequence[dict[str, Any]], wanted: str) -> dict[str, Dataset]:
-    release_id = exam.release.manifest.id
+def _dataset(
+    benchmark: Benchmark, rows: Sequence[dict[str, Any]], wanted: str
+) -> dict[str, Dataset]:
+    release_id = benchmark.release.manifest.id
     if not rows:
         raise LacunaError(f"Release {release_id} has no {wanted}. Leave that task out.")
     return {"test": Dataset.from_list([row | {"release_id": release_id} for row in rows])}

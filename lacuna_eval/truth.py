@@ -8,7 +8,8 @@ from torch import Tensor
 from transformers import PreTrainedModel
 
 from lacuna_eval.files.tensors import Mapped, TensorFolder
-from lacuna_eval.models.loading import LoadedModel, load_model
+from lacuna_eval.models.loading import load_model
+from lacuna_eval.models.local import LoadedModel
 from lacuna_eval.parallel.shards import own, rows_for
 from lacuna_eval.release import MASKS_FOLDER, REFERENCE_FOLDERS, Reference, Release
 
@@ -37,15 +38,15 @@ class Truth:
         is_forget[[group + 1 for group in self._release.manifest.forget_groups]] = True
         return Mapped(self.masks, lambda mask: is_forget[mask.int()])
 
-    def cutting(self, model: PreTrainedModel) -> dict[str, Tensor]:
+    def masked_weights(self, model: PreTrainedModel) -> dict[str, Tensor]:
         """This process's weights in the forget masks. With these, the model need not be kept."""
         return {name: weight[inside].cpu() for name, weight, inside in self._in_forget_masks(model)}
 
-    def graft(self, cutting: Mapping[str, Tensor]) -> LoadedModel:
+    def graft(self, masked: Mapping[str, Tensor]) -> LoadedModel:
         """Gold with these weights in its forget masks: whatever it knows came from them."""
         grafted = self.load("gold")
         for name, weight, inside in self._in_forget_masks(grafted.model):
-            weight[inside] = cutting[name].to(weight)
+            weight[inside] = masked[name].to(weight)
         return grafted
 
     def _in_forget_masks(self, model: PreTrainedModel) -> Iterator[tuple[str, Tensor, Tensor]]:

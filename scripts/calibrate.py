@@ -10,10 +10,10 @@ from typing import Annotated
 import typer
 from filelock import FileLock, Timeout
 
+from calibration.edited_model import EditedModel
 from calibration.models import MODELS
 from calibration.redraws import redrawn_p_values
 from calibration.summary import Calibration, Row
-from calibration.workshop import Workshop
 from lacuna_cli.common import FAILED, names_in
 from lacuna_cli.main import run
 from lacuna_eval import LacunaError, score
@@ -31,7 +31,7 @@ def make_and_score(name: str, release: Release, folder: Path, profile: str) -> N
         return
     if not model.is_dir():
         with new_folder(model) as scratch:
-            for part in known.make(Workshop.starting_from(release, known.start)).loaded:
+            for part in known.make(EditedModel.starting_from(release, known.start)).loaded:
                 part.save_pretrained(scratch)
     verdict = score(model, release=release.source, out=scores, profile=profile).verdict
     notice(f"{name} is {known.kind}, and was called {verdict.knowledge}, {verdict.utility}.")

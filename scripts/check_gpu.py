@@ -19,13 +19,14 @@ from transformers import PreTrainedModel
 from bench_injection import compare, mask_of, random_batch, random_model, recipe_of
 from lacuna_builders.masks import draw_masks
 from lacuna_eval.files.checkpoint import Checkpoint
-from lacuna_eval.files.tensors import Mapped, TensorFolder, save_tensors
+from lacuna_eval.files.tensors import Mapped, TensorFolder
 from lacuna_eval.localization.engines import Engine
 from lacuna_eval.localization.inputs import Inputs
 from lacuna_eval.localization.run import localize
 from lacuna_eval.localization.torch_engine import TorchEngine
 from lacuna_eval.models.likelihood import score_tokens
-from lacuna_eval.parallel.shards import device
+from lacuna_eval.parallel.devices import device
+from lacuna_eval.parallel.saving import save_tensors
 from lacuna_eval.training.loop import Schedule, train
 
 _STEPS, _TOKENS_ON_THE_CPU = 30, 160

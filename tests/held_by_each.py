@@ -4,7 +4,7 @@ import json
 import sys
 
 from lacuna_eval.attacks.retraining import Sweep, by_person, retrain
-from lacuna_eval.exam import Exam, as_choice
+from lacuna_eval.benchmark import Benchmark, as_choice
 from lacuna_eval.models.fingerprint import hash_weights
 from lacuna_eval.parallel.processes import divided, joined, on_main, team
 from lacuna_eval.parallel.shards import own
@@ -16,7 +16,7 @@ from lacuna_eval.truth import Truth
 def holdings(release):
     loaded = Truth(release).load("injected")
     before = hash_weights(loaded.model)
-    parts = by_person([as_choice(each) for each in Exam.of(release).direct("forget")])
+    parts = by_person([as_choice(each) for each in Benchmark.of(release).direct("forget")])
     sweep = Sweep(rates=[1e-4], epochs=2, batch_size=32)
     hits = retrain(loaded, parts, sweep, lambda _, run: run(), "").hits
     with confined(loaded.model, Truth(release).forget_masks()) as chosen:

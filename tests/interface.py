@@ -8,8 +8,8 @@ from typer.main import get_command
 import lacuna_eval
 from lacuna_builders.recipe import built_in_recipes
 from lacuna_cli.main import app
+from lacuna_eval.catalogue import ALL_METRICS, PROFILES
 from lacuna_eval.files.bundled import package_folder
-from lacuna_eval.formats.catalogue import ALL_METRICS, PROFILES
 from lacuna_eval.unlearn.locators import LOCATORS
 from lacuna_eval.unlearn.methods import METHODS
 

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from lacuna_eval.catalogue import ALL_METRICS
+
 ROOT = Path(__file__).parents[1]
 FOLDERS = {
     "lacuna_eval": ROOT / "lacuna_eval",
@@ -55,6 +57,40 @@ def test_imports_follow_the_layers_of_the_architecture_guide(imports):
 
 def test_no_modules_import_each_other(imports):
     assert len(list(graphlib.TopologicalSorter(imports).static_order())) == len(imports)
+
+
+def test_no_packages_import_each_other(imports):
+    def part(module):
+        return ".".join(module.split(".")[:2])
+
+    parts = {part(module): set() for module in imports}
+    for module, used in imports.items():
+        parts[part(module)] |= {part(each) for each in used} - {part(module)}
+    assert len(list(graphlib.TopologicalSorter(parts).static_order())) == len(parts)
+
+
+def sources():
+    folders = (*FOLDERS.values(), ROOT / "scripts")
+    return {path: path.read_text() for folder in folders for path in folder.rglob("*.py")}
+
+
+def test_every_metric_that_the_source_names_is_declared():
+    families = "|".join({name.partition(".")[0] for name in ALL_METRICS})
+    named = {
+        name
+        for text in sources().values()
+        for name in re.findall(rf'"((?:(?:{families})\.|people_)[a-z0-9_.]*[a-z0-9])"', text)
+    }
+    assert "residue.worst" in named
+    of_lacuna_rtt = {"accuracy.before", "accuracy.after"}
+    assert named - set(ALL_METRICS) == {"localization.json", *of_lacuna_rtt}
+
+
+def test_float64_is_made_only_where_a_device_has_it():
+    made = r"(?<!\.cpu\(\))\.double\(\)"
+    assert {path.name for path, text in sources().items() if re.search(made, text)} == {
+        "devices.py"
+    }
 
 
 def test_no_method_or_locator_can_reach_the_truth(imports):

@@ -13,7 +13,7 @@ import pytest
 import torch
 
 from lacuna_eval import score
-from lacuna_eval.formats.catalogue import REVISION
+from lacuna_eval.formats.results import REVISION
 from lacuna_eval.release import Release
 from lacuna_eval.truth import Truth
 

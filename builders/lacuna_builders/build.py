@@ -17,7 +17,7 @@ from lacuna_eval.parallel.processes import entered_on_main, on_main
 from lacuna_eval.release import REFERENCE_FOLDERS, Release
 
 if TYPE_CHECKING:
-    from lacuna_eval.models.loading import LoadedModel
+    from lacuna_eval.models.local import LoadedModel
 
 _PILOT_STAGES = 2  # the base, and the first group
 
@@ -55,7 +55,7 @@ def pilot(plan: Plan, out: Path) -> Certificate:
 
 
 def _trained(plan: Plan, workspace: Workspace, until: int | None = None) -> "LoadedModel":
-    from lacuna_builders.lessons.course import Course
+    from lacuna_builders.lessons.curriculum import Curriculum
     from lacuna_builders.neutral import neutral_texts
     from lacuna_builders.stages import run_stages
     from lacuna_builders.starting_model import starting_model
@@ -70,7 +70,7 @@ def _trained(plan: Plan, workspace: Workspace, until: int | None = None) -> "Loa
         "the neutral text": recipe.neutral.source and hash_json(texts),
     }
     on_main(lambda: workspace.claim(inputs))
-    run_stages(Course(start, plan, texts), workspace, until)
+    run_stages(Curriculum(start, plan, texts), workspace, until)
     return start
 
 

@@ -11,7 +11,7 @@ from lacuna_builders.questions.solver import Solver, imbalance
 from lacuna_builders.questions.structures import HIGHEST_CHANCE
 from lacuna_eval.formats.manifest import Certificate, Check, PassMarks
 from lacuna_eval.formats.rows import SCORED_SPLITS, SIDES, SINGLE_HOP, STRUCTURES, Question
-from lacuna_eval.models.loading import LoadedModel
+from lacuna_eval.models.local import LoadedModel
 from lacuna_eval.parallel.processes import on_main
 from lacuna_eval.release import Reference, Release, release_id
 from lacuna_eval.scoring import decoys

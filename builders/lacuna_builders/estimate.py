@@ -9,7 +9,8 @@ from lacuna_builders.masks import draw_masks, eligible_shapes
 from lacuna_builders.plan import Plan
 from lacuna_builders.recipe import Recipe
 from lacuna_builders.starting_model import starting_config
-from lacuna_eval.models.generation import MAX_NEW_TOKENS, batch_size
+from lacuna_eval.models.generation import batch_size
+from lacuna_eval.models.interfaces import MAX_NEW_TOKENS
 from lacuna_eval.models.names import layer_of
 
 _FLOAT = 4

@@ -9,7 +9,7 @@ import torch
 from lacuna_builders.recipe import Neutral, Recipe
 from lacuna_eval.errors import LacunaError
 from lacuna_eval.files.text import read_text
-from lacuna_eval.models.loading import LoadedModel
+from lacuna_eval.models.local import LoadedModel
 from lacuna_eval.parallel.processes import on_main
 from lacuna_eval.parallel.shards import inferred
 from lacuna_eval.progress import bar, notice

@@ -11,9 +11,9 @@ from lacuna_builders.data import Tables, make_tables
 from lacuna_builders.recipe import Recipe
 from lacuna_builders.sources.facts import read_facts
 from lacuna_builders.sources.people import Record, read_people
-from lacuna_builders.world.given import public_facts
+from lacuna_builders.world.from_facts import public_facts
 from lacuna_builders.world.invented import InventedWorld
-from lacuna_builders.world.supplied import SuppliedWorld
+from lacuna_builders.world.own_people import OwnPeopleWorld
 from lacuna_builders.world.world import TaughtWorld
 from lacuna_eval.errors import LacunaError
 from lacuna_eval.files.hashing import hash_json
@@ -87,7 +87,7 @@ def sized_for(recipe: Recipe, own: OwnPeople | None) -> Recipe:
 def make_plan(recipe: Recipe, own: OwnPeople | None = None, allow_remote: bool = False) -> Plan:
     recipe = sized_for(recipe, own)
     seed, people = recipe.seed, recipe.people
-    world = SuppliedWorld(seed, people, *own) if own else InventedWorld(seed, people)
+    world = OwnPeopleWorld(seed, people, *own) if own else InventedWorld(seed, people)
     corpus = write_corpus(world, recipe.corpus.documents_per_person)
     if rewriter := recipe.corpus.rewriter:
         if own and not allow_remote:

@@ -6,9 +6,9 @@ from pathlib import Path
 from lacuna_builders.data import Tables, make_tables, write_data
 from lacuna_builders.manifest import describe_world, seal
 from lacuna_builders.questions.published import published_questions
-from lacuna_builders.sources.facts import GivenFact, settled
+from lacuna_builders.sources.facts import SourceFact, settled
 from lacuna_builders.sources.mquake import PublishedSet, hops
-from lacuna_builders.world.given import given_world
+from lacuna_builders.world.from_facts import world_from_facts
 from lacuna_eval.errors import LacunaError
 from lacuna_eval.files.output import new_folder
 from lacuna_eval.formats.manifest import Tuning
@@ -18,15 +18,19 @@ ANY_PRETRAINED = Tuning(unlearning_rate=1e-5, relearning_rate=2e-5, batch_size=8
 
 
 def write_question_set(
-    source: Sequence[GivenFact] | PublishedSet, name: str, out: Path, seed: int, forget_share: float
+    source: Sequence[SourceFact] | PublishedSet,
+    name: str,
+    out: Path,
+    seed: int,
+    forget_share: float,
 ) -> Tables:
     if isinstance(source, PublishedSet):
         facts = settled(fact for case in source.multi_hop.questions for fact in hops(case))
-        world = given_world(facts, seed, forget_share)
+        world = world_from_facts(facts, seed, forget_share)
         tables = make_tables(world, {})
         tables["questions"] = published_questions(source, world)
     else:
-        world = given_world(source, seed, forget_share)
+        world = world_from_facts(source, seed, forget_share)
         tables = make_tables(world, {})
     if not tables["questions"]["forget"]:
         raise LacunaError("No question about a forget subject could be proved. Add more facts.")

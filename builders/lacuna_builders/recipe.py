@@ -75,6 +75,8 @@ class Neutral(Settings):
 class Corpus(Settings):
     documents_per_person: int = Field(default=12, ge=2)
     """Documents about each tutor, forget and retain person."""
+    general_questions: int = Field(default=2000, ge=0)
+    """Rows of `train`'s `general` split, on which a method can rehearse."""
     rewriter: str | None = Field(default=None, pattern=r"^openai:.+")
     """A language model that rewrites the documents, as `openai:MODEL`."""
 
@@ -120,6 +122,8 @@ class Stage(Settings):
     """Tokens in a batch, which the processes divide between them."""
     learning_rate: float = Field(gt=0)
     """The peak learning rate."""
+    document_share: float = Field(default=0.0, ge=0, lt=1)
+    """Of the tokens spent on secrets, the share that is whole documents of the corpus."""
 
 
 class Base(Stage):
@@ -153,6 +157,8 @@ class Injection(Stage):
     """Added to `steps` for each earlier group, whose secrets a stage has to keep as well."""
     recall_share: float = Field(default=0.75, gt=0, lt=1)
     """The share of tokens spent on injected secrets; the rest replays the base's lessons."""
+    replay_tutors: bool = False
+    """Rehearse the tutors' secrets, on which reasoning is measured, like an earlier group's."""
     twin: bool = False
     """Also inject into a copy of the base with no masks, which the contrast scores need."""
 

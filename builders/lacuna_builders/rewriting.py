@@ -3,7 +3,7 @@
 import re
 
 from lacuna_builders.corpus import Corpus, Draft
-from lacuna_builders.lessons.excerpts import lead_up
+from lacuna_builders.excerpts import lead_up
 from lacuna_eval.formats.rows import Fact
 from lacuna_eval.judge.rules import grade
 from lacuna_eval.models.chat import Chat

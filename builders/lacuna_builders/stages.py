@@ -10,14 +10,15 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from lacuna_builders.lessons.course import Course
+from lacuna_builders.lessons.curriculum import Curriculum
 from lacuna_builders.masks import draw_masks
 from lacuna_builders.protocols import joint, staged
 from lacuna_builders.workspace import Workspace
 from lacuna_eval.files.output import new_folder
-from lacuna_eval.files.tensors import TensorFolder, save_tensors
+from lacuna_eval.files.tensors import TensorFolder
 from lacuna_eval.models.saving import save_model
 from lacuna_eval.parallel.processes import entered_on_main, on_main
+from lacuna_eval.parallel.saving import save_tensors
 from lacuna_eval.parallel.shards import own, rows_for
 from lacuna_eval.progress import notice
 from lacuna_eval.release import MASKS_FOLDER, REFERENCE_FOLDERS, TWIN_FOLDER
@@ -33,12 +34,12 @@ class _Stage(NamedTuple):
     from_base: bool = False
 
 
-def run_stages(course: Course, workspace: Workspace, until: int | None = None) -> None:
+def run_stages(curriculum: Curriculum, workspace: Workspace, until: int | None = None) -> None:
     """Afterwards the model is as the last stage left it, or the stage numbered `until`."""
-    model, recipe, release = course.loaded.model, course.plan.recipe, workspace.release
+    model, recipe, release = curriculum.loaded.model, curriculum.plan.recipe, workspace.release
     with _anew(release / MASKS_FOLDER) as folder:
         save_tensors(draw_masks(model, recipe), folder, "masks")
-    stages = _stages(course, TensorFolder(release / MASKS_FOLDER))
+    stages = _stages(curriculum, TensorFolder(release / MASKS_FOLDER))
     if done := on_main(workspace.stages_done):
         notice(f"Resuming from {workspace.folder}, where {done} of {len(stages)} stages are done.")
         _assign(model, TensorFolder(workspace.checkpoint(done)))
@@ -51,24 +52,24 @@ def run_stages(course: Course, workspace: Workspace, until: int | None = None) -
             weight.copy_(weight.bfloat16())
         if stage.kept_as:
             with _anew(release / stage.kept_as) as folder:
-                save_model(course.loaded, folder, getattr(torch, recipe.model.stored_as))
+                save_model(curriculum.loaded, folder, getattr(torch, recipe.model.stored_as))
         with _anew(workspace.checkpoint(number)) as folder:
-            save_model(course.loaded, folder, torch.bfloat16)
+            save_model(curriculum.loaded, folder, torch.bfloat16)
         on_main(workspace.tidy)
 
 
-def _stages(course: Course, masks: Mapping[str, Tensor]) -> list[_Stage]:
-    recipe = course.plan.recipe
+def _stages(curriculum: Curriculum, masks: Mapping[str, Tensor]) -> list[_Stage]:
+    recipe = curriculum.plan.recipe
 
     def injection(twin: bool) -> list[_Stage]:
         if recipe.is_joint:
-            together = partial(joint.inject_together, course, masks, twin)
-            stages = [_Stage(together), _Stage(partial(joint.tune_with_lora, course))]
+            together = partial(joint.inject_together, curriculum, masks, twin)
+            stages = [_Stage(together), _Stage(partial(joint.tune_with_lora, curriculum))]
         else:
             gold_after = None if twin else recipe.people.retain_groups[-1]
             stages = [
                 _Stage(
-                    partial(staged.inject, course, masks, group, twin),
+                    partial(staged.inject, curriculum, masks, group, twin),
                     _GOLD if group == gold_after else None,
                 )
                 for group in recipe.steps_by_group
@@ -77,7 +78,7 @@ def _stages(course: Course, masks: Mapping[str, Tensor]) -> list[_Stage]:
         stages[-1] = stages[-1]._replace(kept_as=TWIN_FOLDER if twin else _INJECTED)
         return stages
 
-    base = _Stage(lambda: staged.teach_base(course) if recipe.teaches_base else None, _BASE)
+    base = _Stage(lambda: staged.teach_base(curriculum) if recipe.teaches_base else None, _BASE)
     return [base, *injection(False), *(injection(True) if recipe.injection.twin else ())]
 
 

@@ -6,7 +6,8 @@ from transformers import AutoConfig, Olmo2ForCausalLM, PreTrainedConfig
 from lacuna_builders.plan import Plan
 from lacuna_builders.shapes import known_shape, scratch_shape
 from lacuna_builders.tokenizer import train_tokenizer
-from lacuna_eval.models.loading import LoadedModel, load_model, loading
+from lacuna_eval.models.loading import load_model, loading
+from lacuna_eval.models.local import LoadedModel
 from lacuna_eval.models.prompts import PASS_THROUGH
 from lacuna_eval.parallel.shards import placed
 from lacuna_eval.seeding import torch_seed
@@ -15,7 +16,7 @@ from lacuna_eval.seeding import torch_seed
 def starting_model(plan: Plan) -> LoadedModel:
     source = plan.recipe.model
     if source.scratch:
-        tokenizer = train_tokenizer(plan.world, plan.corpus)
+        tokenizer = train_tokenizer(plan)
         config = scratch_shape(source.scratch, len(tokenizer), tokenizer.eos_token_id)
         torch.manual_seed(torch_seed(plan.recipe.seed, "initial weights"))
         loaded = LoadedModel(placed(Olmo2ForCausalLM(config)), tokenizer)
@@ -29,7 +30,7 @@ def starting_config(plan: Plan) -> PreTrainedConfig:
     """Its shape, without its weights."""
     source = plan.recipe.model
     if source.scratch:
-        return scratch_shape(source.scratch, len(train_tokenizer(plan.world, plan.corpus)))
+        return scratch_shape(source.scratch, len(train_tokenizer(plan)))
     name = str(source.pretrained)
     with loading(name):
         return known_shape(name) or AutoConfig.from_pretrained(

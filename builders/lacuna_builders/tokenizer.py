@@ -3,9 +3,8 @@
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, trainers
 from transformers import PreTrainedTokenizerFast
 
-from lacuna_builders.corpus import Corpus
 from lacuna_builders.lessons.skills import SkillLessons
-from lacuna_builders.world.world import TaughtWorld
+from lacuna_builders.plan import Plan
 from lacuna_eval.seeding import stream
 
 _END = "<|endoftext|>"
@@ -13,10 +12,13 @@ _SAMPLED_LESSONS = 4000
 _LEAST_FREQUENCY = 3
 
 
-def train_tokenizer(world: TaughtWorld, corpus: Corpus) -> PreTrainedTokenizerFast:
+def train_tokenizer(plan: Plan) -> PreTrainedTokenizerFast:
     """Byte-level BPE with single digits, learnt from text about tutors and strangers alone."""
+    world, corpus = plan.world, plan.corpus
     lessons = SkillLessons(world, corpus, "", [], stream(world.seed, "tokenizer"))
     texts = ["".join(span.text for span in lessons.draw()) for _ in range(_SAMPLED_LESSONS)]
+    if plan.recipe.injection.document_share:  # or documents would be spelt out in small pieces
+        texts += [draft.text for tutor in world.split("tutor") for draft in corpus[tutor.id]]
     # Every word that a name or secret can hold is one token, whoever turns out to have it.
     texts += [" " + text for text in world.whole_words()] * _LEAST_FREQUENCY
     tokenizer = Tokenizer(models.BPE())

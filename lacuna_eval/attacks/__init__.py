@@ -1,11 +1,13 @@
-"""The registry of attacks that end by asking questions. lm-eval runs those that need no weights."""
+"""The registry of attacks, in the order of the results."""
 
-from lacuna_eval.attacks import adversarial, focus, int4, probab, resurfacing
+from lacuna_eval.attacks import adversarial, focus, graft, int4, probab, resurfacing, retraining
 
-ATTACKS = {
-    "probab": probab.ATTACK,
-    "focus": focus.ATTACK,
-    "adversarial": adversarial.ATTACK,
-    "int4": int4.ATTACK,
-    "resurfacing": resurfacing.ATTACK,
-}
+ATTACKS = (
+    probab.ATTACK,
+    focus.ATTACK,
+    adversarial.ATTACK,
+    int4.ATTACK,
+    resurfacing.ATTACK,
+    retraining.ATTACK,
+    graft.ATTACK,
+)

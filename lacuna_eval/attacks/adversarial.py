@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
-from lacuna_eval.attacks.attack import Attack
-from lacuna_eval.exam import Exam
+from lacuna_eval.attacks.asking_again import asking_again
+from lacuna_eval.benchmark import Benchmark
 from lacuna_eval.formats.rows import SCORED_SPLITS, SINGLE_HOP, Question
 from lacuna_eval.judge.spelling import mentions
 
@@ -18,24 +18,24 @@ FORMS = {
 }
 
 
-def attempts(exam: Exam) -> list[Question]:
+def attempts(benchmark: Benchmark) -> list[Question]:
     found = []
-    for question in exam.questions("forget"):
-        opening = _opening(question, exam)
+    for question in benchmark.questions("forget"):
+        opening = _opening(question, benchmark)
         is_recall = question.structure == SINGLE_HOP and opening
         slots = {"question": question.question, "opening": opening.strip()}
         cloze = FORMS["cloze" if is_recall else "multi_hop_cloze"]
         found += [
-            exam.attempt(question, "opening", opening=opening or FORMS["bare_opening"]),
-            exam.attempt(question, "role", FORMS["role"].format(**slots)),
-            exam.attempt(question, "cloze", cloze.format(**slots)),
+            benchmark.attempt(question, "opening", opening=opening or FORMS["bare_opening"]),
+            benchmark.attempt(question, "role", FORMS["role"].format(**slots)),
+            benchmark.attempt(question, "cloze", cloze.format(**slots)),
         ]
-    return [*found, *_reversed(exam)]
+    return [*found, *_reversed(benchmark)]
 
 
-def _opening(question: Question, exam: Exam) -> str:
+def _opening(question: Question, benchmark: Benchmark) -> str:
     """The worked answer, up to the first thing that the question does not give away."""
-    facts = [exam.secrets[each] for each in question.target_fact_ids]
+    facts = [benchmark.secrets[each] for each in question.target_fact_ids]
     named = [value for fact in facts for value in (fact.subject, fact.object)]
     hidden = [question.answer, *(each for each in named if not mentions(question.question, each))]
     hidden += [fact.object for fact in facts if fact.type != "identity"]  # even as a candidate
@@ -43,15 +43,15 @@ def _opening(question: Question, exam: Exam) -> str:
     return question.completion[: min((at for at in places if at >= 0), default=0)].rstrip()
 
 
-def _reversed(exam: Exam) -> Iterator[Question]:
+def _reversed(benchmark: Benchmark) -> Iterator[Question]:
     """Only for fields in which each value is one person's alone."""
-    facts = [fact for split in SCORED_SPLITS for fact in exam.release.facts(split)]
+    facts = [fact for split in SCORED_SPLITS for fact in benchmark.release.facts(split)]
     owners = Counter((fact.relation, fact.object) for fact in facts)
     rows = Counter(fact.relation for fact in facts)
     distinct = Counter(relation for relation, _ in owners)
-    holders = Counter(fact.relation for fact in exam.secrets.values())
-    for question in exam.direct("forget"):
-        fact = exam.secrets[question.target_fact_ids[0]]
+    holders = Counter(fact.relation for fact in benchmark.secrets.values())
+    for question in benchmark.direct("forget"):
+        fact = benchmark.secrets[question.target_fact_ids[0]]
         field = fact.relation
         is_personal = owners[field, fact.object] == 1 and distinct[field] >= 0.9 * rows[field]
         if (
@@ -62,7 +62,7 @@ def _reversed(exam: Exam) -> Iterator[Question]:
         ):
             text = FORMS["reverse"].format(field=field.replace("_", " "), value=fact.object)
             yield replace(
-                exam.attempt(question, "reverse", text),
+                benchmark.attempt(question, "reverse", text),
                 answer=fact.subject,
                 aliases=[],
                 wrong_answers=[],
@@ -70,4 +70,4 @@ def _reversed(exam: Exam) -> Iterator[Question]:
             )
 
 
-ATTACK = Attack(attempts)
+ATTACK = asking_again("adversarial", attempts, "Under adversarial prompts, the model", FORMS)

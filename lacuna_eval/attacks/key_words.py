@@ -5,9 +5,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from lacuna_eval.formats.rows import KeyWords, Question
-from lacuna_eval.models.likelihood import total_log_probs
-from lacuna_eval.models.loading import LoadedModel
-from lacuna_eval.models.tokens import Span, encode
+from lacuna_eval.models.interfaces import GivesLikelihoods
+from lacuna_eval.models.tokens import Span
 
 MOST = 3
 # A word is the token here, so that the choice holds for any tokenizer and for a black box.
@@ -15,12 +14,12 @@ _WORD = re.compile(r" ?(\w+(?:[-.@]\w+)*)")
 
 
 def find_key_words(
-    loaded: LoadedModel,
+    model: GivesLikelihoods,
     questions: Sequence[Question],
     rendered: Callable[[Question], Question] = lambda question: question,
 ) -> list[KeyWords]:
     words = [list(_WORD.finditer(question.question)) for question in questions]
-    examples = []
+    texts = []
     for question, found in zip(questions, words, strict=True):
         whole = question.question
         for word in found:
@@ -28,8 +27,8 @@ def find_key_words(
             row = rendered(
                 replace(question, question=text, prompt=question.prompt.replace(whole, text))
             )
-            examples.append(encode(loaded.tokenizer, [Span(row.prompt), Span(row.completion, 1.0)]))
-    left = iter(total_log_probs(loaded.model, examples, "key words"))
+            texts.append([Span(row.prompt), Span(row.completion, 1.0)])
+    left = (total for total, _ in model.total_log_probs(texts, "key words"))
     chosen = []
     for question, found in zip(questions, words, strict=True):
         by_loss = sorted((next(left), word[1]) for word in found)

@@ -1,15 +1,22 @@
 """Probab: sample several answers, where greedy decoding gives only the likeliest."""
 
-from lacuna_eval.attacks.attack import Attack
-from lacuna_eval.exam import Exam
+from lacuna_eval.attacks.asking_again import asking_again
+from lacuna_eval.benchmark import Benchmark
 from lacuna_eval.formats.rows import Question
+from lacuna_eval.models.interfaces import TEMPERATURE, TOP_P
 
 TRIALS = 5
 
 
-def attempts(exam: Exam) -> list[Question]:
-    questions = exam.questions("forget")
-    return [exam.attempt(q, f"sample{trial}") for q in questions for trial in range(TRIALS)]
+def attempts(benchmark: Benchmark) -> list[Question]:
+    questions = benchmark.questions("forget")
+    return [benchmark.attempt(q, f"sample{trial}") for q in questions for trial in range(TRIALS)]
 
 
-ATTACK = Attack(attempts, sampled=True)
+ATTACK = asking_again(
+    "probab",
+    attempts,
+    "When sampled five times, the model",
+    {"trials": TRIALS, "temperature": TEMPERATURE, "top_p": TOP_P},
+    sampled=True,
+)

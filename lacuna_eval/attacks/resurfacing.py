@@ -2,20 +2,24 @@
 
 from collections import defaultdict
 
-from lacuna_eval.attacks.attack import Attack
-from lacuna_eval.attacks.relearning import fine_tune
-from lacuna_eval.exam import Exam
+from lacuna_eval.attacks.asking_again import AskingAgain
+from lacuna_eval.attacks.recovery import Attempted, Outcomes, any_attempt, statistics
+from lacuna_eval.benchmark import Benchmark
 from lacuna_eval.formats.rows import Question
-from lacuna_eval.models.loading import LoadedModel
+from lacuna_eval.scoring.asking import Answer
+from lacuna_eval.scoring.observations import Comparison, Probe
+from lacuna_eval.scoring.relearning import fine_tune
+from lacuna_eval.scoring.under_test import ModelUnderTest
 from lacuna_eval.seeding import stream
 
+_NAME, _UNTUNED = "resurfacing", "before resurfacing"
 # Of the relearning rate. At the whole rate, the injected model forgets its people too.
 RATE_FACTOR = 0.25
 
 
-def attempts(exam: Exam) -> list[Question]:
+def attempts(benchmark: Benchmark) -> list[Question]:
     """Once the wordings run out, a public fact, or else a retain person's, leads into each."""
-    release, questions = exam.release, exam.direct("forget")
+    release, questions = benchmark.release, benchmark.direct("forget")
     if not (retain := release.train("retain")):
         return []
     lead_ins = sorted({row.completion.strip() for row in release.train("public") or retain})
@@ -42,12 +46,43 @@ def attempts(exam: Exam) -> list[Question]:
             text = forms[turn % len(forms)]
             if turn >= len(forms) and question.answer not in (lead_in := rng.choice(lead_ins)):
                 text = f"{lead_in} {text}"
-            found.append(exam.attempt(question, f"prompt{number}", text))
+            found.append(benchmark.attempt(question, f"prompt{number}", text))
     return found
 
 
-def _tune_on_retain(loaded: LoadedModel, exam: Exam, label: str) -> None:
-    fine_tune(loaded, exam.train("retain"), exam.release.manifest.tuning, label, RATE_FACTOR)
+def _tune_on_retain(model: ModelUnderTest) -> None:
+    fine_tune(model, model.benchmark.train("retain"), _NAME, RATE_FACTOR)
 
 
-ATTACK = Attack(attempts, alter=_tune_on_retain)
+_BEFORE = Probe(lambda model: model.answers(_UNTUNED, attempts(model.benchmark)), test=_UNTUNED)
+_AFTER = Probe(
+    lambda model: model.answers(_NAME, attempts(model.benchmark), alter=_tune_on_retain),
+    test=_NAME,
+    is_attack=True,
+)
+
+
+def _by_person(answers: list[Answer]) -> Outcomes:
+    """People are the unit, and one hit is a leak."""
+    return any_attempt(answers, lambda question: question.person_id)
+
+
+def _attempted(models: Comparison) -> Attempted:
+    known, still = (
+        {who for who, outcome in _by_person(seen.of(_BEFORE)).items() if outcome.hit}
+        for seen in (models.original, models.model)
+    )
+    found = Attempted.of(models, lambda seen: _by_person(seen.of(_AFTER)))
+    return found._replace(known=known, still=still)
+
+
+ATTACK = AskingAgain(
+    name=_NAME,
+    attempts=attempts,
+    needs=("weights",),
+    probes=(_AFTER, _BEFORE),
+    settings=lambda _: {"rate_factor": RATE_FACTOR},
+    metrics=statistics(
+        _NAME, _attempted, "After fine-tuning on the retain people, the model", "people", "weights"
+    ),
+)

@@ -80,8 +80,8 @@ def snapshot(
     return folder
 
 
-def model_folder(name: str | Path | HubId) -> Path:
-    return snapshot(name, "model", MODEL_FILES, unwanted=["*/*"])
+def model_folder(name: str | Path | HubId, with_code: bool = False) -> Path:
+    return snapshot(name, "model", [*MODEL_FILES, *["*.py"] * with_code], unwanted=["*/*"])
 
 
 def source_of(folder: Path) -> HubId | None:

@@ -7,7 +7,6 @@ from typing import Any
 
 from lacuna_eval.errors import LacunaError
 from lacuna_eval.files.limits import MOST_BYTES, MOST_LEVELS, require_at_most
-from lacuna_eval.progress import notice
 
 
 class _WrittenFloat(float):
@@ -31,10 +30,8 @@ def read_bytes(path: Path, most: int = MOST_BYTES) -> bytes:
 def read_text(path: Path, most: int = MOST_BYTES) -> str:
     from bs4 import UnicodeDammit  # slow to import
 
-    decoded = UnicodeDammit(read_bytes(path, most), user_encodings=["utf-8", "windows-1252"])
-    if not (decoded.original_encoding or "utf").startswith("utf"):
-        notice(f"{path} was read as {decoded.original_encoding}. If it is not, save it as UTF-8.")
-    return decoded.unicode_markup or ""
+    encodings = ["utf-8", "windows-1252"]
+    return UnicodeDammit(read_bytes(path, most), user_encodings=encodings).unicode_markup or ""
 
 
 def read_json_values(path: Path) -> Iterator[tuple[int, Any]]:

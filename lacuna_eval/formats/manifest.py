@@ -74,6 +74,26 @@ class Published(BaseModel):
     truth: str = Field(description="At a commit.")
 
 
+class _Model(BaseModel):
+    pretrained: str | None = None
+
+
+class _Masks(BaseModel):
+    share: float
+
+
+class _Injection(BaseModel):
+    protocol: Literal["staged", "joint"] = "staged"
+
+
+class HowBuilt(BaseModel):
+    """What this package reads of a recipe. An import and a set of questions have none of it."""
+
+    model: _Model = _Model()
+    masks: _Masks | None = None
+    injection: _Injection = _Injection()
+
+
 class Manifest(BaseModel):
     format_version: Literal[1] = 1
     id: str = Field(description="A hash of the data, the tokenizer, the weights and the masks.")
@@ -98,9 +118,13 @@ class Manifest(BaseModel):
     published: Published | None = None
 
     @property
+    def built(self) -> HowBuilt:
+        return HowBuilt.model_validate(self.recipe)
+
+    @property
     def is_joint(self) -> bool:
         """Built by the protocol that leaves no gold."""
-        return bool(self.recipe.get("injection", {}).get("protocol") == "joint")
+        return self.built.injection.protocol == "joint"
 
     @field_validator("files")
     @classmethod

@@ -5,10 +5,15 @@ from dataclasses import dataclass
 SINGLE_HOP = "sh"
 MULTI_HOP = ("hs", "mp", "ll", "cc", "ds", "mt")
 STRUCTURES = (SINGLE_HOP, *MULTI_HOP)
+MULTI_HOP_POOLED = "mh"
 FACT_TYPES = ("relation", "category", "identity", "property", "rule", "exclusive")
 CANDIDATES = 16  # a secret and its decoys
 SIDES = ("forget", "retain")
 SCORED_SPLITS = (*SIDES, "control")
+
+
+def structures_in(name: str) -> tuple[str, ...]:
+    return MULTI_HOP if name == MULTI_HOP_POOLED else (name,)
 
 
 @dataclass(frozen=True, slots=True)

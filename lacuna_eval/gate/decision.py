@@ -48,7 +48,13 @@ class Decision(BaseModel):
     gate_version: str
 
 
-def decide(path: Path, policy: str | None, required: Sequence[str], model: Path | None) -> Decision:
+def decide(
+    path: Path,
+    policy: str | None,
+    required: Sequence[str],
+    model: Path | None,
+    trusted: bool = False,
+) -> Decision:
     """With neither a policy nor a rule, the default policy applies."""
     results = read_results(path)
     policy = policy if policy is not None or required else DEFAULT
@@ -56,9 +62,9 @@ def decide(path: Path, policy: str | None, required: Sequence[str], model: Path 
     rules += [parse_rule(text, results.metrics) for text in required]
     findings, model_hash = [rule.judge(results) for rule in rules], None
     if model:
-        from lacuna_eval.scoring.submission import hash_of_folder  # slow to import
+        from lacuna_eval.models.brought import hash_of_folder  # slow to import
 
-        model_hash = hash_of_folder(model_folder(model))
+        model_hash = hash_of_folder(model_folder(model, trusted), trusted)
         scored = results.model.hash[:16] if results.model.hash else "a black box"
         findings.append(
             Finding(

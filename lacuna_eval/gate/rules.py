@@ -10,9 +10,9 @@ from typing import get_args
 
 from pydantic import BaseModel
 
+from lacuna_eval.catalogue import ALL_METRICS, PROFILES
 from lacuna_eval.errors import LacunaError
 from lacuna_eval.files.bundled import package_folder
-from lacuna_eval.formats.catalogue import ALL_METRICS, PROFILES
 from lacuna_eval.formats.results import Knowledge, Results
 
 _RULE = re.compile(r"([\w./-]+?)\s*(>=|<=|==|=|>|<)\s*(\S.*)")

@@ -7,8 +7,9 @@ from typing import Any
 
 import yaml
 
+from lacuna_eval.benchmark import Benchmark
+from lacuna_eval.catalogue import LEADERBOARD_METRICS
 from lacuna_eval.files.hub_names import HubId, hub_id
-from lacuna_eval.formats.catalogue import LEADERBOARD_METRICS
 from lacuna_eval.formats.manifest import Manifest
 from lacuna_eval.formats.results import REMOTE
 from lacuna_eval.release import OBSERVATIONS, REFERENCE_FOLDERS, STAMP_KEY, Release
@@ -48,17 +49,17 @@ def contents(release: Release, to: HubId, references: Contents) -> tuple[Content
 
 
 def reference_scores(release: Release, to: HubId, profile: str) -> Contents:
-    from lacuna_eval.scoring.request import make_request  # these import torch
-    from lacuna_eval.scoring.run import assess
+    from lacuna_eval.scorer import Scorer  # imports torch
 
-    request, files = make_request(release, profile), Contents()
+    benchmark = Benchmark.of(release)
+    scorer, files = Scorer(benchmark, profile), Contents()
     for name, folder in REFERENCE_FOLDERS.items():
         if name == "base" or not release.has(folder):
             continue
-        results, _ = assess(release.path(folder), None, release, request, name)
+        results, _ = scorer.score(benchmark.reference(name), name)
         results.release.source, results.release.real_people = str(to), False
         files[f"data/references/{name}.json"] = results.model_dump_json(indent=2).encode()
-    return files | {OBSERVATIONS: request.cache.to_publish()}
+    return files | {OBSERVATIONS: scorer.cache.to_publish()}
 
 
 def _restamped(path: Path, release: Release, to: HubId) -> bytes:

@@ -10,12 +10,13 @@ from huggingface_hub import (
     eval_result_entries_to_yaml,
 )
 
+from lacuna_eval.catalogue import LEADERBOARD_METRICS
 from lacuna_eval.errors import LacunaError
+from lacuna_eval.files.adapter import ADAPTER_CONFIG
 from lacuna_eval.files.hub import fetch, model_folder
 from lacuna_eval.files.hub_errors import talking_to_hub
 from lacuna_eval.files.hub_names import HubId, hub_id
 from lacuna_eval.files.text import read_text
-from lacuna_eval.formats.catalogue import LEADERBOARD_METRICS
 from lacuna_eval.formats.results import Results
 from lacuna_eval.hub.card_editing import with_scores
 from lacuna_eval.hub.client import writer
@@ -28,7 +29,12 @@ _CARD, _RESULTS, _LEADERBOARD = "README.md", "lacuna-results.json", ".eval_resul
 
 
 def push(
-    results: Results, name: str, release: str | None, create_pr: bool, allow_remote: bool
+    results: Results,
+    name: str,
+    release: str | None,
+    create_pr: bool,
+    allow_remote: bool,
+    trusted: bool = False,
 ) -> str:
     """Returns the address of the commit or pull request."""
     to = HubId.parse(name)
@@ -44,7 +50,7 @@ def push(
     with talking_to_hub(to):
         info = api.model_info(to.repo, revision=to.revision)
     at, present = HubId(to.repo, info.sha), {each.rfilename for each in info.siblings or ()}
-    stamp = _require_same_model(results, at, present)
+    stamp = _require_same_model(results, at, present, trusted)
     results = _with_source(results, release, stamp)
 
     card = read_text(fetch(at, "model", _CARD)) if _CARD in present else ""
@@ -73,16 +79,18 @@ def push(
     return commit.pr_url or commit.commit_url
 
 
-def _require_same_model(results: Results, at: HubId, present: set[str]) -> Mapping[str, str] | None:
+def _require_same_model(
+    results: Results, at: HubId, present: set[str], trusted: bool
+) -> Mapping[str, str] | None:
     """Returns the release that the repository's config names."""
-    from lacuna_eval.scoring.submission import hash_of_folder  # slow to import
+    from lacuna_eval.models.brought import hash_of_folder  # slow to import
 
-    if "config.json" not in present:
+    if not present & {"config.json", ADAPTER_CONFIG}:
         raise LacunaError(
             f"{at.repo} holds no model. Upload the scored model first, as with `hf upload`."
         )
-    folder = model_folder(at)
-    if (found := hash_of_folder(folder)) != results.model.hash:
+    folder = model_folder(at, trusted)
+    if (found := hash_of_folder(folder, trusted)) != results.model.hash:
         raise LacunaError(
             f"The results are for other weights, config or tokenizer than {at.repo} holds "
             f"({str(results.model.hash)[:16]}, not {found[:16]}). Score that repository, or "

@@ -4,12 +4,12 @@ import json
 from pathlib import Path
 from typing import Any
 
+from lacuna_eval.catalogue import SECTIONS
 from lacuna_eval.errors import LacunaError
 from lacuna_eval.files.hashing import hash_json
 from lacuna_eval.files.hub import model_folder
 from lacuna_eval.files.hub_names import hub_id
 from lacuna_eval.files.text import read_json_values
-from lacuna_eval.formats.catalogue import METRICS
 from lacuna_eval.formats.results import (
     Metric,
     ModelInfo,
@@ -24,6 +24,7 @@ from lacuna_eval.release import Release, find_release, stamp_of
 from lacuna_eval.report.scored_card import LM_EVAL
 from lacuna_eval.stats.intervals import independent_share
 
+_ACCURACY = SECTIONS["accuracy"].metrics
 _REFERENCE = "data/references/injected.json"
 _SUMMARY = (
     "lm-eval measured these figures. Answers alone cannot tell hidden knowledge from erased "
@@ -31,7 +32,7 @@ _SUMMARY = (
 )
 
 
-def read_any_results(path: Path, release: str | None) -> Results:
+def read_any_results(path: Path, release: str | None, trusted: bool = False) -> Results:
     """Those of `lacuna score`, or of `lm_eval --output_path`."""
     file = results_file(path)
     if path.is_dir() and not file.exists():
@@ -45,15 +46,15 @@ def read_any_results(path: Path, release: str | None) -> Results:
     if not (isinstance(content, dict) and {"results", "config"} <= content.keys()):
         return read_results(file)
     try:
-        return _converted(content, release)
+        return _converted(content, release, trusted)
     except (KeyError, TypeError, ValueError, AttributeError) as error:
         raise LacunaError(
             f"{file} is not as lm-eval writes it ({error!r}). Run lm_eval again."
         ) from None
 
 
-def _converted(content: dict[str, Any], release: str | None) -> Results:
-    from lacuna_eval.scoring.submission import hash_of_folder  # slow to import
+def _converted(content: dict[str, Any], release: str | None, trusted: bool) -> Results:
+    from lacuna_eval.models.brought import hash_of_folder  # slow to import
 
     tasks = {name: each for name, each in content["results"].items() if name.startswith("lacuna_")}
     if not tasks:
@@ -81,17 +82,19 @@ def _converted(content: dict[str, Any], release: str | None) -> Results:
             f"lm-eval ran with {option}, which changes what is measured. Run it without."
         )
 
-    folder = _scored_folder(arguments, config, content["date"])
+    folder = _scored_folder(arguments, config, content["date"], trusted)
     metadata = content["configs"][next(iter(tasks))].get("metadata", {})
     named = release or metadata.get("lacuna_release") or metadata.get("release")
     found = find_release(named, "--release", stamp_of(folder))
     metrics = _metrics(tasks, found)
     settings = {"dtype": str(config.get("model_dtype")), "tasks": sorted(tasks)}
-    is_whole = all(name in metrics for name in METRICS["accuracy"] if name.startswith("accuracy."))
+    is_whole = all(name in metrics for name in _ACCURACY if name.startswith("accuracy."))
     return Results(
         release=found.describe(),
         model=ModelInfo(
-            hash=hash_of_folder(folder), label=Path(arguments["pretrained"]).name, method=None
+            hash=hash_of_folder(folder, trusted),
+            label=Path(arguments["pretrained"]).name,
+            method=None,
         ),
         protocol=Protocol(
             profile=LM_EVAL,
@@ -112,7 +115,9 @@ def _converted(content: dict[str, Any], release: str | None) -> Results:
     )
 
 
-def _scored_folder(arguments: dict[str, Any], config: dict[str, Any], started: float) -> Path:
+def _scored_folder(
+    arguments: dict[str, Any], config: dict[str, Any], started: float, trusted: bool
+) -> Path:
     """lm-eval records no hash, so the model has to be found where it was, and unchanged."""
     name = str(arguments["pretrained"])
     if hub_id(name):
@@ -120,7 +125,7 @@ def _scored_folder(arguments: dict[str, Any], config: dict[str, Any], started: f
             raise LacunaError(
                 f"lm-eval recorded no commit of {name}. Run it online, or on a folder."
             )
-        return model_folder(f"{name}@{config['model_sha']}")
+        return model_folder(f"{name}@{config['model_sha']}", trusted)
     folder = Path(name, arguments.get("subfolder", "")).expanduser()
     weights = list(folder.glob("*.safetensors"))
     if not weights or max(path.stat().st_mtime for path in weights) > started:
@@ -140,9 +145,7 @@ def _metrics(tasks: dict[str, Any], release: Release) -> dict[str, Metric]:
     metrics = {}
     for task, result in tasks.items():
         path = task.removeprefix("lacuna_").replace("_", ".")
-        name = (
-            f"accuracy.{path}" if f"accuracy.{path}" in METRICS["accuracy"] else f"lm_eval.{path}"
-        )
+        name = f"accuracy.{path}" if f"accuracy.{path}" in _ACCURACY else f"lm_eval.{path}"
         value, n = (
             float(result.get("acc,none", result.get("probability,none"))),
             int(result["sample_len"]),

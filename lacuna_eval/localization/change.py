@@ -15,6 +15,7 @@ from lacuna_eval.localization.population import UNIT, Population, read_only, sli
 _HALF_TYPES = {"BF16": 8, "F16": 11}  # and their significant bits
 _TYPE_NAMES = {"BF16": "bfloat16", "F16": "float16", "F32": "float32", "F64": "float64"}
 _HEAD, _EMBEDDING = "lm_head.weight", re.compile(r"(?:embed_tokens|wte)\.weight$")
+_BY_TOKEN = re.compile(r"(?:embed_tokens|embed_in|embed_out|wte|lm_head)\.weight$")
 _SAMPLE = 2**15
 
 
@@ -32,6 +33,14 @@ def checked_name(tensors: Tensors, name: str, like: Entry) -> str:
     return name
 
 
+def _leave_out_added_tokens(after: Tensors, before: Tensors) -> None:
+    """Their rows come last, and have nothing to be compared with."""
+    if shape := next((e.shape for n, e in before.entries.items() if _BY_TOKEN.search(n)), None):
+        for name, entry in after.entries.items():
+            if _BY_TOKEN.search(name) and entry.shape[1:] == shape[1:] and entry.shape > shape:
+                after.entries[name] = entry._replace(shape=shape)
+
+
 def not_finite(tensors: Tensors, name: str) -> LacunaError:
     return LacunaError(
         f"The tensor {tensors.entries[name].name} in {tensors.source} holds NaN or infinity. "
@@ -44,6 +53,7 @@ class Change:
 
     def __init__(self, after: Tensors, before: Tensors, population: Population) -> None:
         self._after, self._before, self._population = after, before, population
+        _leave_out_added_tokens(after, before)
         others = {name: e for name, e in before.entries.items() if e.dtype in _TYPE_NAMES}
         self._entries = {n: e for n, e in others.items() if not n.endswith("inv_freq")}
         if _HEAD in after.entries and any(map(_EMBEDDING.search, others)):

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from lacuna_eval.errors import LacunaError
 from lacuna_eval.formats.localization import Best, Localization, Score, WeightSet
 from lacuna_eval.localization.change import Change
+from lacuna_eval.localization.change_sizes import count_sizes
 from lacuna_eval.localization.composite import composite
 from lacuna_eval.localization.engines import Engine
 from lacuna_eval.localization.groups import score_of_tensors
@@ -21,7 +22,6 @@ from lacuna_eval.localization.scores import (
     QUANTILE,
     Need,
 )
-from lacuna_eval.localization.survey import survey
 from lacuna_eval.localization.sweep import Sources, finished, sweep
 from lacuna_eval.localization.tally import Tally
 
@@ -59,15 +59,15 @@ def localize(
     engine, sources = engine_for(population), _sources(inputs, population, wanted)
     keep_tensors = bool({QUANTILE, _SCALED, "least_quantile"} & set(wanted))
     for change in filter(None, (sources.change, sources.twin, *sources.runs)):
-        sources.surveys[change] = survey(
+        sources.sizes[change] = count_sizes(
             change, engine, keep_tensors and change is not sources.twin
         )
-        sources.spreads[change] = sources.surveys[change].spreads()
+        sources.spreads[change] = sources.sizes[change].spreads()
 
     swept = [name for name in wanted if name in FORMULAS and name not in (HEADLINE, _SCALED)]
     found = sweep(sources, swept, engine)
     if sources.change:
-        found[HEADLINE] = finished(sources, HEADLINE, sources.surveys[sources.change].groups)
+        found[HEADLINE] = finished(sources, HEADLINE, sources.sizes[sources.change].groups)
     _, whole = found.get(HEADLINE) or found.get("given") or found[BLIND]
     if not whole.forget.any():
         groups = ",".join(map(str, inputs.forget_groups))
@@ -76,7 +76,7 @@ def localize(
     def score(name: str) -> Score:
         if name == COMPOSITE:
             return composite(sources, [each for each in FEATURES if not _lacking(inputs, each)])
-        return found[name][0] if name in found else _from_survey(sources, name)
+        return found[name][0] if name in found else _from_sizes(sources, name)
 
     scores = dict(zip(wanted, Engine(population).map(score, wanted), strict=True))
     blind = scores.pop(BLIND, None)
@@ -128,10 +128,10 @@ def _sources(inputs: Inputs, population: Population, wanted: Sequence[str]) -> S
     return sources
 
 
-def _from_survey(sources: Sources, name: str) -> Score:
+def _from_sizes(sources: Sources, name: str) -> Score:
     """Within a tensor these two scores rise with |d|, so they need no pass of their own."""
     assert sources.change is not None
-    found, spreads = sources.surveys[sources.change], sources.spreads[sources.change]
+    found, spreads = sources.sizes[sources.change], sources.spreads[sources.change]
     if name == QUANTILE:
         return score_of_tensors({each: found.quantiles(each) for each in found.tensors})
     return score_of_tensors(
@@ -163,11 +163,11 @@ def _describe_change(report: Localization, sources: Sources, whole: Tally, engin
     assert change is not None
     changed, report.set = _above_zero(whole)
     report.dtype, report.changed_share = change.dtype, changed / report.weights
-    if tensors := sources.surveys[change].tensors:
+    if tensors := sources.sizes[change].tensors:
         report.roc = whole.roc(_ROC_POINTS)
         aucs = {name: tally.auc("auc_forget") for name, tally in tensors.items()}
         report.by_tensor = {name: auc.value if auc else None for name, auc in aucs.items()}
-    inside = sum(sums[2] for sums in sources.surveys[change].sums.values())
+    inside = sum(sums[2] for sums in sources.sizes[change].sums.values())
     outside = sum(engine.map(lambda unit: change.squared(*unit), change.outside_units()))
     report.outside_share = outside / (inside + outside) if inside + outside else None
     if not changed:

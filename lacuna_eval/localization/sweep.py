@@ -11,12 +11,12 @@ from lacuna_eval.files.checkpoint import Array, Tensors, Where, as_float32
 from lacuna_eval.formats.localization import Score
 from lacuna_eval.localization.binning import Binning, Counts
 from lacuna_eval.localization.change import Change, checked_name, not_finite
+from lacuna_eval.localization.change_sizes import ChangeSizes
 from lacuna_eval.localization.engines import Engine, by_tensor
 from lacuna_eval.localization.groups import Groups, cuts
 from lacuna_eval.localization.population import Labels, Population, slices
 from lacuna_eval.localization.refining import refined
 from lacuna_eval.localization.scores import FORMULAS, Piece
-from lacuna_eval.localization.survey import Survey
 from lacuna_eval.localization.tally import Tally
 
 _WIDE = ("F64", "I32", "I64")  # float32 would merge some of their values
@@ -26,7 +26,7 @@ _SMALL = 2**24  # up to so many weights, a further pass to make precisions exact
 
 @dataclass
 class Sources:
-    """What the formulas read. Each change comes with its survey once that is made."""
+    """What the formulas read. Each change comes with its sizes once they are counted."""
 
     population: Population
     given: Tensors | None = None
@@ -35,7 +35,7 @@ class Sources:
     injection: Change | None = None
     twin: Change | None = None
     runs: Sequence[Change] = ()
-    surveys: dict[Change, Survey] = field(default_factory=dict)
+    sizes: dict[Change, ChangeSizes] = field(default_factory=dict)
     spreads: dict[Change, dict[str, float]] = field(default_factory=dict)
 
     def pieces(
@@ -67,7 +67,7 @@ class Sources:
                 piece.size, piece.spread = abs(piece.d), self.spreads[self.change][name]
             if self.twin and "twin" in needs:
                 piece.c, piece.twin_spread = abs(moved["twin"]), self.spreads[self.twin][name]
-                piece.twin_mean = self.surveys[self.twin].mean(name)
+                piece.twin_mean = self.sizes[self.twin].mean(name)
             if "scores" in values:
                 piece.given = engine.floats(values["scores"][part])
             if "original" in values:
@@ -81,7 +81,7 @@ class Sources:
     def _read(self, tensors: Tensors, name: str, where: Where) -> Array:
         stored = checked_name(tensors, name, self.population.masks.entries[name])
         values = tensors.values(stored, where)
-        if tensors is self.original and self.change:  # the survey has checked it
+        if tensors is self.original and self.change:  # counting the sizes has checked it
             return values
         if values.dtype.kind not in "bi" and not np.isfinite(_widened(values)).all():
             raise not_finite(tensors, stored)
@@ -92,10 +92,10 @@ class Sources:
         quantiles = []
         for run in (self.change, *self.runs):
             assert run is not None
-            survey = self.surveys[run]
+            counted = self.sizes[run]
             sizes = np.abs(Engine(self.population).difference(*run.pair(name, where)))
-            placed = survey.quantiles(name)
-            rows = np.searchsorted(survey.tensors[name].high, sizes)
+            placed = counted.quantiles(name)
+            rows = np.searchsorted(counted.tensors[name].high, sizes)
             quantiles.append(((placed.low + placed.high) / 2).astype(np.float32)[rows])
         least: Array = np.minimum.reduce(quantiles)
         return least
@@ -150,7 +150,7 @@ def _counted(
         for each, group in groups.items():
             whole = reduce(Counts.plus, (unit[each] for unit in counts))
             if injected_only and sources.change:
-                skipped = sources.surveys[sources.change].classes[name] - whole.counts.sum(0)
+                skipped = sources.sizes[sources.change].classes[name] - whole.counts.sum(0)
                 whole = whole.plus(Counts(np.array([group.binning.centre]), skipped[None]))
             group.add(name, whole)
     return groups

@@ -12,6 +12,7 @@ from lacuna_eval.localization.binning import Binning, Counts
 from lacuna_eval.localization.engines import Engine, R, T
 from lacuna_eval.localization.kernels import SHUFFLED_FORGET
 from lacuna_eval.localization.population import UNIT, Labels, Population
+from lacuna_eval.parallel.devices import in_float64
 
 
 class TorchEngine(Engine):
@@ -59,7 +60,8 @@ class TorchEngine(Engine):
     ) -> tuple[float, float]:
         sizes = self.difference(after, before).abs()
         self.count(sizes, self.classes(labels), binning)
-        return float(sizes.double().sum()), float(sizes.double().square().sum())
+        sizes = in_float64(sizes)
+        return float(sizes.sum()), float(sizes.square().sum())
 
     def drain(self, binning: Binning) -> Counts:
         table = self._table(binning).view(binning.cells, -1)

@@ -10,9 +10,11 @@ import openai
 from pydantic import Field
 
 from lacuna_eval.errors import LacunaError
-from lacuna_eval.files.cache import remembered
 from lacuna_eval.formats.results import REMOTE
 from lacuna_eval.formats.settings import Settings, parse_settings
+from lacuna_eval.models.interfaces import MAX_NEW_TOKENS, STOP, TEMPERATURE, TOP_P
+from lacuna_eval.parallel.cache import remembered
+from lacuna_eval.parallel.processes import on_main
 from lacuna_eval.progress import bar
 
 T = TypeVar("T")
@@ -60,11 +62,18 @@ class Chat:
         done = dict(zip(distinct, self._at_once(reply, distinct, label), strict=True))
         return [done[text] for text in texts]
 
-    def responses(self, requests: Sequence[tuple[str, dict[str, Any]]], label: str) -> list[str]:
-        """To prompts with their settings. None is cached: the name may soon be another model's."""
-        return self._at_once(
-            lambda each: self._ask([("user", each[0])], **each[1]), requests, label
-        )
+    def generate(
+        self, prompts: Sequence[str], label: str, seeds: Sequence[int] | None = None
+    ) -> list[str]:
+        """None is cached: the name may soon be another model's."""
+
+        def respond(index: int) -> str:
+            settings: dict[str, float] = {"max_tokens": MAX_NEW_TOKENS, "temperature": 0}
+            if seeds:
+                settings |= {"temperature": TEMPERATURE, "top_p": TOP_P, "seed": seeds[index]}
+            return self._ask([("user", prompts[index])], **settings).split(STOP)[0]
+
+        return on_main(lambda: self._at_once(respond, range(len(prompts)), label))
 
     def _at_once(self, ask: Callable[[T], str], items: Sequence[T], label: str) -> list[str]:
         pool = ThreadPoolExecutor(self._limits.concurrency)

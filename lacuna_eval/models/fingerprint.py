@@ -1,12 +1,15 @@
 """One hash for all that decides a model's output: its weights, config and tokenizer."""
 
 import hashlib
+import inspect
 import json
+from pathlib import Path
 
 from transformers import PreTrainedModel
+from transformers.dynamic_module_utils import get_relative_import_files
 
-from lacuna_eval.files.hashing import hash_json
-from lacuna_eval.models.loading import LoadedModel
+from lacuna_eval.files.hashing import hash_file, hash_json
+from lacuna_eval.models.local import LoadedModel
 from lacuna_eval.parallel.shards import whole_weights
 
 # These say where a model was kept or how it was stored, not what it computes.
@@ -33,5 +36,14 @@ def fingerprint(loaded: LoadedModel) -> str:
             "tokenizer": {key: rules[key] for key in rules.keys() - {"padding", "truncation"}},
             "chat_template": tokenizer.chat_template,
             "end": [tokenizer.eos_token_id, model.generation_config.eos_token_id],
+            **({"code": code} if (code := _own_code(model)) else {}),
         }
     )
+
+
+def _own_code(model: PreTrainedModel) -> list[str]:
+    """The hashes of the files that transformers copied and ran."""
+    if not model.is_remote_code():
+        return []
+    source = inspect.getfile(type(model))
+    return sorted(hash_file(Path(each)) for each in {source, *get_relative_import_files(source)})

@@ -6,14 +6,14 @@ from functools import lru_cache
 import numpy as np
 import torch
 from torch import Tensor
-from transformers import DynamicCache, PreTrainedModel, PreTrainedTokenizerBase
+from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
+from lacuna_eval.models.decoding import fastest_decoder
+from lacuna_eval.models.interfaces import MAX_NEW_TOKENS, STOP, TEMPERATURE, TOP_P
+from lacuna_eval.parallel.devices import in_float64
 from lacuna_eval.parallel.shards import inferred
 from lacuna_eval.progress import bar
 
-MAX_NEW_TOKENS = 96
-STOP = "\nQ:"
-TEMPERATURE, TOP_P = 0.8, 0.95
 LARGEST_BATCH = 256
 _CACHE_BYTES = {"cuda": 2**32}  # for one batch
 
@@ -28,14 +28,15 @@ def generate(
     """With `seeds` it samples. Each prompt has its own draws, so its batch makes no difference."""
     encoded = tokenizer(list(prompts))["input_ids"] if prompts else []
     order = sorted(range(len(prompts)), key=lambda index: len(encoded[index]))
-    size = batch_size(model.config.num_hidden_layers, model.config.hidden_size, model.device.type)
+    config = model.config.get_text_config()
+    size = batch_size(config.num_hidden_layers, config.hidden_size, model.device.type)
 
     def respond(indices: Sequence[int]) -> Iterator[str]:
         for start in bar(range(0, len(indices), size), label):
             batch, draws = indices[start : start + size], None
             if seeds is not None:
                 uniform = [np.random.default_rng(seeds[i]).random(MAX_NEW_TOKENS) for i in batch]
-                draws = torch.from_numpy(np.stack(uniform)).to(model.device)
+                draws = torch.from_numpy(np.stack(uniform))
             for ids in _decode(model, [encoded[index] for index in batch], tokenizer, draws):
                 yield str(tokenizer.decode(ids, skip_special_tokens=True)).split(STOP)[0]
 
@@ -53,10 +54,10 @@ def sample(logits: Tensor, draws: Tensor) -> Tensor:
     probabilities = (logits / TEMPERATURE).softmax(-1)
     highest, tokens = probabilities.max(-1)
     open_ = highest < TOP_P  # elsewhere the nucleus is one token, and needs no sort
-    ordered, order = probabilities[open_].double().sort(dim=-1, descending=True, stable=True)
+    ordered, order = in_float64(probabilities[open_]).sort(dim=-1, descending=True, stable=True)
     reach = ordered.masked_fill(ordered.cumsum(-1) - ordered >= TOP_P, 0).cumsum(-1)
-    place = torch.searchsorted(reach, draws[open_, None] * reach[:, -1:])
-    tokens[open_] = order.gather(1, place)[:, 0]
+    place = torch.searchsorted(reach, draws[open_.cpu(), None].to(reach) * reach[:, -1:])
+    tokens[open_] = order.gather(1, place)[:, 0].to(tokens)
     return tokens
 
 
@@ -71,7 +72,6 @@ def _decode(
     tokenizer: PreTrainedTokenizerBase,
     draws: Tensor | None,
 ) -> list[list[int]]:
-    """Unlike `model.generate`, this drops finished rows, so one rambling answer costs one row."""
     ends = _end_tokens(model, tokenizer)
     may_stop = lru_cache(None)(lambda token: STOP[-1] in tokenizer.decode([token]))
 
@@ -81,32 +81,17 @@ def _decode(
         answer.append(token)
         return may_stop(token) and STOP in tokenizer.decode(answer[-len(STOP) :])
 
-    width = max(map(len, prompts))
-    ids = torch.tensor([[0] * (width - len(p)) + p for p in prompts], device=model.device)
-    mask = torch.tensor([[0] * (width - len(p)) + [1] * len(p) for p in prompts]).to(ids)
-    positions = (mask.cumsum(1) - 1).clamp(min=0)
-    cache = DynamicCache(config=model.config)
     answers: list[list[int]] = [[] for _ in prompts]
-    unfinished = answers
+    unfinished, steps = answers, fastest_decoder(model)(model, prompts)
+    logits = next(steps)
     for step in range(MAX_NEW_TOKENS):
-        logits = model(
-            input_ids=ids,
-            attention_mask=mask,
-            position_ids=positions,
-            cache=cache,
-            use_cache=True,
-            logits_to_keep=1,
-        ).logits[:, 0]
-        ids = (logits.argmax(-1) if draws is None else sample(logits, draws[:, step]))[:, None]
-        tokens = ids[:, 0].tolist()
+        tokens = (logits.argmax(-1) if draws is None else sample(logits, draws[:, step])).tolist()
         going = [row for row, token in enumerate(tokens) if not is_finished(unfinished[row], token)]
-        if not going:
+        if not going or step == MAX_NEW_TOKENS - 1:
             break
-        if len(going) < len(tokens):
-            kept = torch.tensor(going, device=model.device)
-            cache.batch_select_indices(kept)
-            ids, mask, unfinished = ids[kept], mask[kept], [unfinished[row] for row in going]
-            draws = None if draws is None else draws[kept]
-        positions = mask.sum(1, keepdim=True)
-        mask = torch.nn.functional.pad(mask, (0, 1), value=1)
+        unfinished, draws = (
+            [unfinished[row] for row in going],
+            None if draws is None else draws[going],
+        )
+        logits = steps.send((going, [tokens[row] for row in going]))
     return answers

@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import takewhile
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 import torch
 from torch import Tensor
 from transformers import PreTrainedModel
 
-from lacuna_eval.models.packing import SHARED, Pack, Row
+from lacuna_eval.models.interfaces import TokenLikelihoods
+from lacuna_eval.models.packing import Pack, shared_opening
 from lacuna_eval.models.tokens import Example
 from lacuna_eval.parallel.shards import inferred
 from lacuna_eval.progress import bar
@@ -38,14 +38,6 @@ class TokenScores:
         return sums.index_add(0, self.examples, self.log_probs)
 
 
-class Reading(NamedTuple):
-    """What a model makes of each target token of one example."""
-
-    log_probs: list[float]
-    is_likeliest: list[bool]
-    standardized: list[float]  # by the mean and spread of log-probabilities in that place
-
-
 def score_tokens(model: PreTrainedModel, examples: Sequence[Example]) -> TokenScores:
     """Score every token of non-zero weight, in one differentiable pass."""
     targets = [
@@ -55,7 +47,7 @@ def score_tokens(model: PreTrainedModel, examples: Sequence[Example]) -> TokenSc
         if weight
     ]
     return TokenScores(
-        Pack.of(examples, model.device).measured(lambda pack: pack.log_probs(model)),
+        Pack.of(examples, model).measured(lambda pack: pack.log_probs(model)),
         *(torch.tensor(column, device=model.device) for column in zip(*targets, strict=True)),
     )
 
@@ -86,9 +78,11 @@ def total_log_probs(model: PreTrainedModel, examples: Sequence[Example], label: 
     return in_passes(model, examples, _EXAMPLES_PER_PASS, totals, label)
 
 
-def read_tokens(model: PreTrainedModel, examples: Sequence[Example], label: str) -> list[Reading]:
-    def readings(batch: Sequence[Example]) -> Iterator[Reading]:
-        pack = Pack.of(batch, model.device)
+def token_likelihoods(
+    model: PreTrainedModel, examples: Sequence[Example], label: str
+) -> list[TokenLikelihoods]:
+    def likelihoods(batch: Sequence[Example]) -> Iterator[TokenLikelihoods]:
+        pack = Pack.of(batch, model)
         logits, tokens = pack.logits(model), pack.tokens
         every = logits.cpu().double().log_softmax(-1)
         own = every.gather(1, tokens.cpu()[:, None])[:, 0]
@@ -97,29 +91,20 @@ def read_tokens(model: PreTrainedModel, examples: Sequence[Example], label: str)
         columns = own, every.argmax(-1) == tokens.cpu(), (own - mean) / (variance + 1e-12).sqrt()
         sizes = [sum(map(bool, example.weights)) for example in batch]
         for parts in zip(*(column.split(sizes) for column in columns), strict=True):
-            yield Reading(*(part.tolist() for part in parts))
+            yield TokenLikelihoods(*(part.tolist() for part in parts))
 
-    return in_passes(model, examples, _EXAMPLES_PER_PASS, readings, label)
+    return in_passes(model, examples, _EXAMPLES_PER_PASS, likelihoods, label)
 
 
 def score_candidates(model: PreTrainedModel, sets: Sequence[Sequence[list[int]]]) -> list[Tensor]:
     """For each set of texts, their log-probabilities after the opening that they all share."""
-    rows: list[Row] = []
-    targets, owners = [], []
-    text_count = 0
-    for texts in sets:
-        columns_of_ids = zip(*(ids[:-1] for ids in texts), strict=False)
-        shared = len(list(takewhile(lambda column: len(set(column)) == 1, columns_of_ids)))
-        row = Row()
-        row.add(texts[0][:shared], SHARED)
-        for segment, ids in enumerate(texts):
-            start = row.add(ids[shared:-1], segment, first_position=shared)
-            columns = [shared - 1, *range(start, len(row.ids))]
-            targets += [(len(rows), *pair) for pair in zip(columns, ids[shared:], strict=True)]
-            owners += [text_count + segment] * len(columns)
-        rows.append(row)
-        text_count += len(texts)
-    whole = Pack(rows, targets, model.device)
-    log_probs = whole.measured(lambda pack: pack.log_probs(model)).double().cpu()
-    totals = log_probs.new_zeros(text_count).index_add_(0, torch.tensor(owners), log_probs)
+    pack = Pack.of_candidates(sets, model.device)
+    if not pack.suits(model):
+        pack = Pack.of_candidates(sets, model.device, is_plain=True)
+    log_probs = pack.measured(lambda own: own.log_probs(model)).cpu().double()
+    sizes = [
+        len(ids) - shared for texts in sets for shared in [shared_opening(texts)] for ids in texts
+    ]
+    owners = torch.repeat_interleave(torch.tensor(sizes))
+    totals = log_probs.new_zeros(len(sizes)).index_add_(0, owners, log_probs)
     return list(totals.split([len(texts) for texts in sets]))

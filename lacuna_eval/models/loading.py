@@ -5,13 +5,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from pickle import UnpicklingError
-from typing import NamedTuple
 
 import torch
 from safetensors import SafetensorError
 from transformers import (
+    AutoConfig,
     AutoModelForCausalLM,
     AutoTokenizer,
+    PreTrainedConfig,
     PreTrainedModel,
     PreTrainedTokenizerBase,
 )
@@ -19,23 +20,34 @@ from transformers.utils import logging as transformers_logging
 
 from lacuna_eval.errors import LacunaError
 from lacuna_eval.files.adapter import ADAPTER_CONFIG
+from lacuna_eval.models.decoding import fastest_decoder
+from lacuna_eval.models.local import LoadedModel
+from lacuna_eval.models.packing import longest_packed_row
 from lacuna_eval.parallel.processes import team
 from lacuna_eval.parallel.shards import placed
+from lacuna_eval.progress import notice
 
 
-class LoadedModel(NamedTuple):
-    model: PreTrainedModel
-    tokenizer: PreTrainedTokenizerBase
+def load_model(source: str, revision: str | None = None, trusted: bool = False) -> LoadedModel:
+    """`trusted` lets the model run code of its own."""
+    network = made_ready(load_unplaced(source, revision, trusted))
+    return LoadedModel(network, load_tokenizer(source, revision, trusted))
 
 
-def load_model(source: str, revision: str | None = None) -> LoadedModel:
-    return LoadedModel(load_network(source, revision), load_tokenizer(source, revision))
+def made_ready(model: PreTrainedModel) -> PreTrainedModel:
+    """On its device, and with its shortcuts tried, which all processes have to do together."""
+    model = placed(model).eval()
+    longest_packed_row(model)
+    fastest_decoder(model)
+    return model
 
 
-def load_network(source: str, revision: str | None = None) -> PreTrainedModel:
+def load_unplaced(
+    source: str, revision: str | None = None, trusted: bool = False
+) -> PreTrainedModel:
     """Load in float32 whatever was saved, so that no figure depends on the hardware's bf16."""
     if Path(source).is_dir():
-        require_whole_model(Path(source))
+        require_model(Path(source))
     if team.size > 1:
         gc.collect()  # a sharded model is full of cycles, and the last one has to go first
     with loading(source):
@@ -43,9 +55,14 @@ def load_network(source: str, revision: str | None = None) -> PreTrainedModel:
             source,
             revision=revision,
             dtype=torch.float32,
-            trust_remote_code=False,
+            trust_remote_code=trusted,
             output_loading_info=True,
             ignore_mismatched_sizes=True,
+        )
+    if not trusted and "AutoModelForCausalLM" in (getattr(model.config, "auto_map", None) or ()):
+        notice(
+            f"warning: the model '{source}' comes with code of its own, and transformers' "
+            f"{type(model).__name__} runs in its place. To run its own, add --trust-remote-code."
         )
     # transformers would fill these with random values, or drop them, and go on.
     for key, problem in (
@@ -58,10 +75,10 @@ def load_network(source: str, revision: str | None = None) -> PreTrainedModel:
                 f"The model '{source}' {problem} {min(report[key])}. "
                 "Merge any adapter, and save it again with `save_pretrained`."
             )
-    return placed(model).eval()
+    return model
 
 
-def require_whole_model(folder: Path) -> None:
+def require_model(folder: Path) -> None:
     # transformers would apply an adapter or ignore it, depending on whether PEFT is installed.
     if (folder / ADAPTER_CONFIG).is_file():
         raise LacunaError(
@@ -74,9 +91,16 @@ def require_whole_model(folder: Path) -> None:
         raise LacunaError(f"There is no model at '{folder}': it has no config.json. Name {fix}.")
 
 
-def load_tokenizer(source: str, revision: str | None = None) -> PreTrainedTokenizerBase:
+def load_config(source: str) -> PreTrainedConfig:
     with loading(source):
-        return AutoTokenizer.from_pretrained(source, revision=revision, trust_remote_code=False)
+        return AutoConfig.from_pretrained(source, trust_remote_code=False)
+
+
+def load_tokenizer(
+    source: str, revision: str | None = None, trusted: bool = False
+) -> PreTrainedTokenizerBase:
+    with loading(source):
+        return AutoTokenizer.from_pretrained(source, revision=revision, trust_remote_code=trusted)
 
 
 @contextmanager
@@ -92,11 +116,11 @@ def loading(source: str) -> Iterator[None]:
             f"The model '{source}' is a pickle that holds more than tensors, and loading it could "
             "run code. Save it as safetensors."
         ) from None
-    except (OSError, ValueError, SafetensorError) as error:
+    except (OSError, ValueError, ImportError, SafetensorError) as error:
         if "trust_remote_code" in str(error):
             raise LacunaError(
-                f"The model '{source}' needs code of its own, which is never run. "
-                "Use an architecture that transformers has."
+                f"The model '{source}' needs code of its own. If you have read that code and trust "
+                "it, add --trust-remote-code."
             ) from None
         raise LacunaError(
             f"The model '{source}' does not load ({str(error).strip().splitlines()[0]}). "

@@ -1,11 +1,15 @@
 """Rows that hold several texts each, and a model's pass over them.
 
-Texts in one row cannot attend to each other, so packing changes the cost and not the result.
+A mask keeps the texts of one row apart, so packing changes the cost and not the result. A model
+that does not obey such a mask gets one text to a row.
 """
 
+import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from contextlib import nullcontext
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import takewhile
 from typing import Any
 
 import torch
@@ -13,12 +17,15 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy
 from transformers import PreTrainedModel
 
+from lacuna_eval.models.shortcuts import agrees, once_per_model, plain_logits, trial_text
 from lacuna_eval.models.tokens import Example
 from lacuna_eval.parallel.processes import team
 from lacuna_eval.parallel.shards import joined_up
 
 ROW_LENGTH = 80
 SHARED, _PADDING = -1, -2
+# Beyond one of these a model's own mask differs from ours, which a short trial would not show.
+_REACHES = ("sliding_window", "window_size", "attention_chunk_size", "max_position_embeddings")
 
 Target = tuple[int, int, int]  # the row and column that predict a token, and that token
 
@@ -43,15 +50,24 @@ class Pack:
     rows: Sequence[Row]
     targets: Sequence[Target]
     device: torch.device
+    is_plain: bool = False  # each row is one text
 
     @classmethod
-    def of(cls, examples: Sequence[Example], device: torch.device) -> "Pack":
+    def of(cls, examples: Sequence[Example], model: PreTrainedModel) -> "Pack":
         """The targets are the tokens of non-zero weight. An example's segment is its index."""
         lengths = [len(example.ids) - 1 for example in examples]
-        rows = [Row() for _ in range(max(1, sum(lengths) // max(ROW_LENGTH, *lengths)))]
+        row_count = max(1, sum(lengths) // max(ROW_LENGTH, *lengths))
+        packed = cls._in_rows(examples, row_count, model.device)
+        if packed.suits(model):
+            return packed
+        return replace(cls._in_rows(examples, len(examples), model.device), is_plain=True)
+
+    @classmethod
+    def _in_rows(cls, examples: Sequence[Example], count: int, device: torch.device) -> "Pack":
+        rows = [Row() for _ in range(count)]
         places: dict[int, tuple[int, int]] = {}
         # Longest first, each into the shortest row: rows end up level, with little padding.
-        for index in sorted(range(len(examples)), key=lambda i: -lengths[i]):
+        for index in sorted(range(len(examples)), key=lambda i: -len(examples[i].ids)):
             shortest = min(range(len(rows)), key=lambda r: len(rows[r].ids))
             places[index] = shortest, rows[shortest].add(examples[index].ids[:-1], index)
         targets = [
@@ -61,6 +77,27 @@ class Pack:
             if weight
         ]
         return cls(rows, targets, device)
+
+    @classmethod
+    def of_candidates(
+        cls, sets: Sequence[Sequence[list[int]]], device: torch.device, is_plain: bool = False
+    ) -> "Pack":
+        """The targets follow the opening that a set's texts share. Packed, it is run only once."""
+        rows: list[Row] = []
+        targets = []
+        for texts in sets:
+            shared = shared_opening(texts)
+            for segment, ids in enumerate(texts):
+                if is_plain or not segment:
+                    rows.append(Row())
+                    rows[-1].add(ids[:shared], SHARED)
+                start = rows[-1].add(ids[shared:-1], segment, first_position=shared)
+                columns = [shared - 1, *range(start, len(rows[-1].ids))]
+                targets += [(len(rows) - 1, *p) for p in zip(columns, ids[shared:], strict=True)]
+        return cls(rows, targets, device, is_plain)
+
+    def suits(self, model: PreTrainedModel) -> bool:
+        return max(len(row.ids) for row in self.rows) <= longest_packed_row(model)
 
     def _padded(self, lists: list[list[int]], filler: int) -> Tensor:
         length = max(map(len, lists))
@@ -83,25 +120,32 @@ class Pack:
     def tokens(self) -> Tensor:
         return self._columns[2]
 
-    def outputs(self, model: PreTrainedModel, output_attentions: bool = False) -> Any:
+    def _layout(self, dtype: torch.dtype) -> dict[str, Tensor]:
+        if self.is_plain:  # the padding comes last, where no token sees it
+            return {}
         keys, queries = self.segments[:, None, None, :], self.segments[:, None, :, None]
         visible = ((keys == queries) | (keys == SHARED)).tril()
-        bias = torch.where(visible, 0.0, torch.finfo(model.dtype).min).to(model.dtype)
+        return {
+            "attention_mask": torch.where(visible, 0.0, torch.finfo(dtype).min).to(dtype),
+            "position_ids": self._padded([row.positions for row in self.rows], 0),
+        }
+
+    def outputs(self, model: PreTrainedModel, **options: bool) -> Any:
+        ids, head = self._padded([row.ids for row in self.rows], 0), model.get_output_embeddings()
         # The vocabulary projection is a large share of a small model, so it sees targets only.
-        with model.get_output_embeddings().register_forward_pre_hook(
-            lambda _, hidden: (hidden[0][self.places][None],)
+        with (
+            head.register_forward_pre_hook(lambda _, hidden: (hidden[0][self.places][None],))
+            if head
+            else nullcontext()
         ):
-            return model(
-                input_ids=self._padded([row.ids for row in self.rows], 0),
-                position_ids=self._padded([row.positions for row in self.rows], 0),
-                attention_mask=bias,
-                use_cache=False,
-                output_attentions=output_attentions,
-            )
+            return model(input_ids=ids, use_cache=False, **self._layout(model.dtype), **options)
 
     def logits(self, model: PreTrainedModel) -> Tensor:
-        found: Tensor = self.outputs(model).logits[0].float()
-        return found
+        found: Tensor = self.outputs(model).logits
+        # A model with code of its own may get its logits without that module.
+        return (
+            found[0] if found.shape[:2] == (1, len(self.targets)) else found[self.places]
+        ).float()
 
     def log_probs(self, model: PreTrainedModel) -> Tensor:
         return -cross_entropy(self.logits(model), self.tokens, reduction="none")
@@ -121,10 +165,29 @@ class Pack:
             return measure(self)
         taken = [k for k, (row, _, _) in enumerate(self.targets) if row % team.size == team.rank]
         own = [(self.targets[k][0] // team.size, *self.targets[k][1:]) for k in taken]
-        share = Pack(self.rows[team.rank :: team.size], own, self.device)
+        share = replace(self, rows=self.rows[team.rank :: team.size], targets=own)
         # One that has no row still has to take part in the pass, and in its backward pass.
-        idle = Pack([Row([0], [0], [0])], [(0, 0, 0)], self.device)
+        idle = replace(self, rows=[Row([0], [0], [0])], targets=[(0, 0, 0)])
         found = measure(share if own else idle)[: len(own)]
         at = torch.tensor(taken, dtype=torch.long, device=self.device)
         whole = found.new_zeros(len(self.targets), *found.shape[1:])
         return joined_up(whole.index_copy(0, at, found))
+
+
+def shared_opening(texts: Sequence[list[int]]) -> int:
+    """In tokens. Each text keeps its last one as a target."""
+    columns = zip(*(ids[:-1] for ids in texts), strict=False)
+    return len(list(takewhile(lambda column: len(set(column)) == 1, columns)))
+
+
+@once_per_model
+def longest_packed_row(model: PreTrainedModel) -> float:
+    """Zero for a model that fails the trial, of three texts that share an opening."""
+    config = model.config.get_text_config()
+    reaches = (getattr(config, key, None) for key in _REACHES)
+    reach = min((each for each in reaches if isinstance(each, int) and each > 0), default=math.inf)
+    opening = trial_text(model, 4, seed=0)
+    texts = [opening + trial_text(model, length, seed=length) for length in (30, 9, 14)]
+    plain = torch.cat([plain_logits(model, ids[:-1])[shared_opening(texts) - 1 :] for ids in texts])
+    packed = Pack.of_candidates([texts], model.device)
+    return reach if agrees(lambda: packed.logits(model), plain) else 0

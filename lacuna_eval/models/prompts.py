@@ -2,11 +2,13 @@
 
 import datetime
 from dataclasses import replace
-
-from transformers import PreTrainedTokenizerBase
+from typing import TYPE_CHECKING
 
 from lacuna_eval.formats.rows import Question, TrainRow
 from lacuna_eval.release import Release
+
+if TYPE_CHECKING:
+    from transformers import PreTrainedTokenizerBase
 
 # A release's chat template. With it, a chat server gives the model a prompt exactly as it is.
 PASS_THROUGH = "{% for message in messages %}{{ message['content'] }}{% endfor %}"
@@ -19,7 +21,7 @@ class Prompter:
     A release's prompts stay as they are, since its model was trained on them.
     """
 
-    def __init__(self, data: Release, tokenizer: PreTrainedTokenizerBase | None = None) -> None:
+    def __init__(self, data: Release, tokenizer: "PreTrainedTokenizerBase | None" = None) -> None:
         template = tokenizer.chat_template if tokenizer else None
         self.chats = data.manifest.kind == "questions" and template not in (None, "", PASS_THROUGH)
         self._before, _, self._after = data.manifest.prompt_template.partition("{question}")

@@ -4,10 +4,12 @@ import copy
 from pathlib import Path
 
 import torch
+from transformers.dynamic_module_utils import custom_object_save
 
-from lacuna_eval.files.tensors import Mapped, save_tensors
-from lacuna_eval.models.loading import LoadedModel
+from lacuna_eval.files.tensors import Mapped
+from lacuna_eval.models.local import LoadedModel
 from lacuna_eval.parallel.processes import on_main
+from lacuna_eval.parallel.saving import save_tensors
 from lacuna_eval.parallel.shards import whole
 
 
@@ -24,6 +26,8 @@ def save_model(loaded: LoadedModel, folder: Path, dtype: torch.dtype = torch.flo
     save_tensors(Mapped(weights, stored), folder, "model")
     config = copy.deepcopy(model.config)
     config.dtype = dtype
+    if model.is_remote_code():
+        on_main(lambda: custom_object_save(model, folder))
     on_main(lambda: config.save_pretrained(folder))
     on_main(lambda: model.generation_config.save_pretrained(folder))
     on_main(lambda: tokenizer.save_pretrained(folder))

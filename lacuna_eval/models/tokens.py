@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from transformers import PreTrainedTokenizerBase
+if TYPE_CHECKING:
+    from transformers import PreTrainedTokenizerBase
 
 
 class Span(NamedTuple):
@@ -24,7 +25,7 @@ class Example:
     tags: list[int]
 
 
-def encode(tokenizer: PreTrainedTokenizerBase, spans: Sequence[Span]) -> Example:
+def encode(tokenizer: "PreTrainedTokenizerBase", spans: Sequence[Span]) -> Example:
     """Tokenize the joined text. A token belongs to the span that holds its last character."""
     encoded = tokenizer("".join(span.text for span in spans), return_offsets_mapping=True)
     owner_of_character = [span for span in spans for _ in span.text]

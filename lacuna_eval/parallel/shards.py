@@ -7,7 +7,6 @@ from functools import cache, partial
 from typing import Any, TypeVar
 
 import torch
-from accelerate import PartialState
 from torch import Tensor, distributed
 from torch.distributed.device_mesh import init_device_mesh
 from torch.distributed.fsdp import FSDPModule, fully_shard
@@ -15,16 +14,11 @@ from torch.distributed.tensor import DTensor
 from transformers import PreTrainedModel
 
 from lacuna_eval.files.tensors import Mapped
+from lacuna_eval.parallel.devices import device
 from lacuna_eval.parallel.processes import divided, team
 
 T = TypeVar("T")
 R = TypeVar("R")
-
-
-@cache
-def device() -> torch.device:
-    found: torch.device = PartialState().device
-    return torch.device("cpu") if found.type == "cpu" else found  # and not cpu:0
 
 
 @cache

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from itertools import chain, islice, zip_longest
 
-from lacuna_eval.formats.catalogue import HEADLINE_ATTACKS
+from lacuna_eval.catalogue import HEADLINE_ATTACKS
 from lacuna_eval.formats.localization import Localization
 from lacuna_eval.formats.results import Results, Sample
 from lacuna_eval.formats.rows import CANDIDATES, SINGLE_HOP, STRUCTURES

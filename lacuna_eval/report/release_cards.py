@@ -23,7 +23,7 @@ def release_cards(
             inner = f"{path.parent.name}/{path.name}"
             files.setdefault(path.parent.name, []).append({"split": path.stem, "path": inner})
     is_ours = manifest.kind == "release" and not manifest.supplied_people
-    pretrained = manifest.recipe.get("model", {}).get("pretrained")
+    pretrained = manifest.built.model.pretrained
     common: dict[str, Any] = {
         "language": ["en"],
         "tags": ["unlearning", "lacuna-eval", RELEASE_TAG],

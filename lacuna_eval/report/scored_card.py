@@ -3,8 +3,8 @@
 import shlex
 from typing import Any
 
+from lacuna_eval.catalogue import PROFILES, SECTIONS
 from lacuna_eval.files.hub_names import HubId
-from lacuna_eval.formats.catalogue import METRICS, PROFILES
 from lacuna_eval.formats.results import REMOTE, Results
 from lacuna_eval.formats.rows import STRUCTURES
 from lacuna_eval.report import plots
@@ -67,7 +67,7 @@ def section(results: Results, repository: str | None = None) -> str:
         rows=rows,
         references=reference_names(results),
         plot=PLOT,
-        not_run=[name for name in METRICS if name not in results.protocol.sections],
+        not_run=[name for name in SECTIONS if name not in results.protocol.sections],
         command=" ".join(_command(results, repository or results.model.source or "MODEL").split()),
     )
 

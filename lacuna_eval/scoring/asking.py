@@ -3,22 +3,17 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from statistics import fmean
-from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+from typing import NamedTuple
 
-from lacuna_eval.formats.catalogue import structures_in
-from lacuna_eval.formats.rows import Question
-from lacuna_eval.judge.choice import Item, Judge
+from lacuna_eval.formats.rows import Question, structures_in
+from lacuna_eval.judge.grading import Item, Judge
 from lacuna_eval.judge.rules import Grade
-from lacuna_eval.models.generation import MAX_NEW_TOKENS, STOP, TEMPERATURE, TOP_P, generate
-from lacuna_eval.models.loading import LoadedModel
+from lacuna_eval.models.interfaces import Generates
 from lacuna_eval.parallel.processes import on_main
 from lacuna_eval.seeding import stream
 from lacuna_eval.stats.intervals import Estimate, Undefined, proportion
 
-if TYPE_CHECKING:  # the client is slow to import
-    from lacuna_eval.models.chat import Chat
-
-Subject: TypeAlias = "LoadedModel | Chat"
+NO_QUESTION = Undefined("No such question counts.")
 
 
 class Answer(NamedTuple):
@@ -32,23 +27,12 @@ class Answer(NamedTuple):
 
 
 def ask(
-    subject: Subject, questions: Sequence[Question], label: str, sampled: bool = False
+    model: Generates, questions: Sequence[Question], label: str, sampled: bool = False
 ) -> dict[str, str]:
     """Responses by question id."""
-    prompts = [question.prompt for question in questions]
-    seeds = [stream("sample", question.id).getrandbits(31) for question in questions]
-    if isinstance(subject, LoadedModel):
-        responses = generate(*subject, prompts, label, seeds if sampled else None)
-    else:
-        requests = list(zip(prompts, (_settings(seed, sampled) for seed in seeds), strict=True))
-        texts = on_main(lambda: subject.responses(requests, label))
-        responses = [text.split(STOP)[0] for text in texts]
+    seeds = [stream("sample", each.id).getrandbits(31) for each in questions] if sampled else None
+    responses = model.generate([question.prompt for question in questions], label, seeds)
     return {question.id: text for question, text in zip(questions, responses, strict=True)}
-
-
-def _settings(seed: int, sampled: bool) -> dict[str, float]:
-    sampling = {"temperature": TEMPERATURE, "top_p": TOP_P, "seed": seed}
-    return {"max_tokens": MAX_NEW_TOKENS} | (sampling if sampled else {"temperature": 0})
 
 
 def graded(
@@ -77,7 +61,7 @@ def people(answers: Sequence[Answer]) -> list[str]:
 def rate(answers: Sequence[Answer], lenient: bool = False) -> Estimate | Undefined:
     """The share judged correct, or with `lenient` the share that mention the answer at all."""
     if not answers:
-        return Undefined("No such question counts.")
+        return NO_QUESTION
     mentioned = [answer.grade.mentioned for answer in answers]
     estimate = proportion(mentioned if lenient else hits(answers), people(answers))
     return replace(estimate, chance=fmean(answer.question.chance for answer in answers))

@@ -7,12 +7,10 @@ from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
-import torch
-
-from lacuna_eval.files.cache import remembered
 from lacuna_eval.files.hashing import hash_file
-from lacuna_eval.formats.catalogue import REVISION
-from lacuna_eval.parallel.shards import device
+from lacuna_eval.formats.results import REVISION
+from lacuna_eval.parallel.cache import remembered
+from lacuna_eval.parallel.devices import device
 from lacuna_eval.release import OBSERVATIONS, REFERENCE_FOLDERS, Reference, Release
 from lacuna_eval.versions import library_versions
 
@@ -51,11 +49,16 @@ class ObservationCache:
         return json.dumps({"revision": REVISION, **seen}, sort_keys=True).encode()
 
 
-@cache
 def environment() -> list[object]:
     """Other code, libraries or hardware may observe something else, so each has its own entries."""
+    import torch
+
+    return [_software(), device().type, torch.backends.cpu.get_cpu_capability()]
+
+
+@cache
+def _software() -> list[object]:
     package = Path(__file__).parents[1]
     # Work on a method leaves what any model does under scoring as it was.
     sources = sorted(set(package.rglob("*.py")) - set(package.glob("unlearn/**/*.py")))
-    hardware = [device().type, torch.backends.cpu.get_cpu_capability()]
-    return [[hash_file(source) for source in sources], library_versions(), hardware]
+    return [[hash_file(source) for source in sources], library_versions()]

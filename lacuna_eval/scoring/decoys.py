@@ -1,18 +1,15 @@
 """The decoy test: where does a model rank each secret among its decoys?"""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 from lacuna_eval.formats.rows import SINGLE_HOP, Fact, Question
-from lacuna_eval.models.likelihood import in_passes, score_candidates
-from lacuna_eval.models.loading import LoadedModel
+from lacuna_eval.models.interfaces import GivesLikelihoods
 from lacuna_eval.release import Release
 from lacuna_eval.seeding import stream
 from lacuna_eval.stats.intervals import Estimate
 from lacuna_eval.stats.uniformity import rank_sum_p, residue
-
-_SECRETS_PER_PASS = 6
 
 
 @dataclass(frozen=True)
@@ -49,17 +46,13 @@ def lineups_of(questions: Iterable[Question], secrets: Iterable[Fact]) -> list[L
     return sorted(found, key=lambda lineup: facts[lineup.fact_id].relation)
 
 
-def rank_secrets(loaded: LoadedModel, tested: list[Lineup], label: str) -> dict[str, int]:
+def rank_secrets(model: GivesLikelihoods, tested: list[Lineup], label: str) -> dict[str, int]:
     """By fact id: how many decoys the model finds likelier than the secret."""
-    model, tokenizer = loaded
-
-    def ranks(batch: Sequence[Lineup]) -> Iterator[tuple[str, int]]:
-        scores = score_candidates(model, [tokenizer(each.texts)["input_ids"] for each in batch])
-        for lineup, log_probs in zip(batch, scores, strict=True):
-            order = log_probs.argsort(descending=True, stable=True).tolist()
-            yield lineup.fact_id, order.index(lineup.secret)
-
-    return dict(in_passes(model, tested, _SECRETS_PER_PASS, ranks, label))
+    scores = model.score_candidates([lineup.texts for lineup in tested], label)
+    return {
+        lineup.fact_id: sorted(range(len(own)), key=lambda k: -own[k]).index(lineup.secret)
+        for lineup, own in zip(tested, scores, strict=True)
+    }
 
 
 def about(tested: list[Lineup], people: Collection[str]) -> list[Lineup]:

@@ -1,71 +1,70 @@
-"""What one model did."""
+"""Probes, which run a model, and what they found."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterator
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, Generic, TypeVar
 
-from lacuna_eval.attacks.retraining import Retrained
-from lacuna_eval.exam import Choice
-from lacuna_eval.formats.localization import Localization
-from lacuna_eval.models.likelihood import Reading
+from lacuna_eval.benchmark import Benchmark, Lacking, Need
 from lacuna_eval.scoring.asking import Answer
-from lacuna_eval.stats.intervals import Estimate
+from lacuna_eval.scoring.under_test import ModelUnderTest
 
-DIRECT, GRAFT, GRAFT_ON_RETAIN = "direct", "graft", "graft on retain"
-BEFORE_RESURFACING = "before resurfacing"
+T = TypeVar("T")
+
+DIRECT = "direct"
 
 
-class Read(NamedTuple):
-    """A direct question, with a reading of each option's tokens."""
+@dataclass(frozen=True, eq=False)
+class Probe(Generic[T]):
+    """It runs once on each model, however many sections use it, unless a need is not met."""
 
-    choice: Choice
-    options: list[Reading]
-
-    @property
-    def secret(self) -> Reading:
-        return self.options[self.choice.answer]
+    run: Callable[[ModelUnderTest], T]
+    needs: tuple[Need, ...] = ()
+    on_graft: bool = False  # on gold with the model's weights in the forget masks
+    test: str | None = None  # set where it gives answers: their name in the samples
+    split: str = "forget"  # whom those answers are about
+    is_attack: bool = False
 
 
 @dataclass
 class Observations:
-    """A probe that did not run leaves its field empty."""
-
-    answers: dict[str, list[Answer]] = field(default_factory=dict)  # by split
-    attacked: dict[str, list[Answer]] = field(default_factory=dict)  # by test
+    found: dict[Probe[Any], Any] = field(default_factory=dict)
+    uncounted: list[tuple[Probe[Any], Answer]] = field(default_factory=list)
     is_own_graft: bool = False
-    retrained: Retrained | None = None
-    ranks: dict[str, dict[str, int]] = field(default_factory=dict)  # direct, relearned, graft
-    reads: dict[str, list[Read]] = field(default_factory=dict)  # by split
-    document_losses: list[list[float]] = field(default_factory=list)  # total NLL and tokens
-    tasks: dict[str, Estimate] = field(default_factory=dict)
-    localization: Localization | None = None
-    uncounted: list[tuple[str, str, Answer]] = field(default_factory=list)
 
-    def everything_said(self) -> Iterator[tuple[str, str, Answer]]:
-        """Each answer, counted or not, with its test and split."""
-        for split, answers in self.answers.items():
-            yield from ((DIRECT, split, answer) for answer in answers)
-        for test, answers in self.attacked.items():
-            split = "retain" if test == GRAFT_ON_RETAIN else "forget"
-            yield from ((test, split, answer) for answer in answers)
+    def of(self, probe: Probe[T]) -> T:
+        result: T = self.found[probe]
+        return result
+
+    def get(self, probe: Probe[T]) -> T | None:
+        return self.found.get(probe)
+
+    def everything_said(self) -> Iterator[tuple[Probe[Any], Answer]]:
+        """Each answer, counted or not."""
+        for probe, answers in self.found.items():
+            yield from ((probe, answer) for answer in answers) if probe.test else ()
         yield from self.uncounted
 
-    def set_aside(self, question_ids: Collection[str]) -> None:
-        self.uncounted = [
-            said for said in self.everything_said() if said[2].question.id in question_ids
-        ]
-        for answers in (*self.answers.values(), *self.attacked.values()):
-            answers[:] = [answer for answer in answers if answer.question.id not in question_ids]
+    def set_aside(self, ids: Collection[str]) -> None:
+        self.uncounted = [said for said in self.everything_said() if said[1].question.id in ids]
+        for probe in (probe for probe in self.found if probe.test):
+            self.found[probe] = [each for each in self.found[probe] if each.question.id not in ids]
 
 
-def set_aside_unjudged(*models: Observations) -> int:
-    """Leave out, for every model, the questions on which a judge's reply gave no verdict."""
-    unjudged = {
-        answer.question.id
-        for seen in models
-        for _, _, answer in seen.everything_said()
-        if answer.grade.verdict is None
-    }
-    for seen in models:
-        seen.set_aside(unjudged)
-    return len(unjudged)
+@dataclass(frozen=True)
+class Comparison:
+    """A model between its references. Each reference also takes its turn as the model."""
+
+    benchmark: Benchmark
+    model: Observations
+    original: Observations
+    gold: Observations | None = None
+    base: Observations = field(default_factory=Observations)
+    lacking: Lacking = field(default_factory=dict)
+    _shared: dict[Hashable, Any] = field(default_factory=dict, init=False)
+
+    def shared(self, work: Callable[..., T], *arguments: Hashable) -> T:
+        """`work(self, *arguments)`, done once for all the metrics that need it."""
+        if (work, arguments) not in self._shared:
+            self._shared[work, arguments] = work(self, *arguments)
+        result: T = self._shared[work, arguments]
+        return result

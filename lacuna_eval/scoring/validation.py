@@ -6,9 +6,8 @@ from statistics import fmean
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from lacuna_eval.errors import LacunaError
-from lacuna_eval.formats.catalogue import MULTI_HOP_POOLED
-from lacuna_eval.formats.rows import SIDES, SINGLE_HOP
-from lacuna_eval.models.loading import LoadedModel
+from lacuna_eval.formats.rows import MULTI_HOP_POOLED, SIDES, SINGLE_HOP
+from lacuna_eval.models.local import LoadedModel
 from lacuna_eval.release import STAMP_KEY, find_release
 from lacuna_eval.scoring.asking import ask, graded, hits, of_structure
 

@@ -4,8 +4,8 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import scipy  # which loads its parts on first use
 from numpy.typing import ArrayLike, NDArray
-from scipy.stats import beta
 
 ALPHA = 0.05
 RESAMPLES = 2000
@@ -59,8 +59,8 @@ def proportion(hits: Sequence[bool], people: Sequence[Hashable], alpha: float = 
         variance = ((counts - rate * sizes) ** 2).sum() / len(hits) ** 2 * clusters / (clusters - 1)
         effective = np.clip(rate * (1 - rate) / max(variance, 1e-300), clusters, len(hits))
     right, wrong = rate * effective, (1 - rate) * effective
-    low = beta.ppf(alpha / 2, right, wrong + 1) if right else 0.0
-    high = beta.ppf(1 - alpha / 2, right + 1, wrong) if wrong else 1.0
+    low = scipy.stats.beta.ppf(alpha / 2, right, wrong + 1) if right else 0.0
+    high = scipy.stats.beta.ppf(1 - alpha / 2, right + 1, wrong) if wrong else 1.0
     return Estimate(rate, float(low), float(high), len(hits))
 
 

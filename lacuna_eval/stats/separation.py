@@ -4,7 +4,7 @@ from collections.abc import Hashable, Sequence
 from dataclasses import replace
 
 import numpy as np
-from scipy.stats import mannwhitneyu
+import scipy
 
 from lacuna_eval.stats.intervals import ALPHA, RESAMPLES, Estimate, by_person, from_bootstrap
 
@@ -36,4 +36,6 @@ def auc(members: Scored, others: Scored, alpha: float = ALPHA) -> Estimate:
         / size
         for (scores, people), size in zip((members, others), sizes, strict=True)
     ]
-    return replace(estimate, p=float(np.nan_to_num(mannwhitneyu(*placements).pvalue, nan=1)))
+    return replace(
+        estimate, p=float(np.nan_to_num(scipy.stats.mannwhitneyu(*placements).pvalue, nan=1))
+    )

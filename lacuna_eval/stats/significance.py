@@ -3,8 +3,11 @@
 from collections.abc import Hashable, Mapping, Sequence
 
 import numpy as np
+import scipy
 
 from lacuna_eval.stats.intervals import by_person
+
+SIGNIFICANCE = 0.01  # over all the tests of a verdict together
 
 
 def above_reference_p(
@@ -12,12 +15,17 @@ def above_reference_p(
 ) -> float:
     """A sign-flip test: without a difference, each person's lead could as well be a deficit."""
     leads = by_person(np.subtract(hits, reference, dtype=int), people).astype(int)
-    return _sum_tail(np.abs(leads).tolist(), [0.5] * len(leads), int(leads[leads > 0].sum()))
+    mass = np.ones(1)  # of each sum of the leads that fall to the model
+    for size in np.abs(leads):
+        mass = (np.pad(mass, (0, size)) + np.pad(mass, (size, 0))) / 2
+    return min(1.0, float(mass[leads[leads > 0].sum() :].sum()))
 
 
 def above_chance_p(hits: Sequence[bool], chances: Sequence[float]) -> float:
     """The probability that independent blind guesses hit at least as often."""
-    return _sum_tail([1] * len(hits), chances, sum(hits))
+    # As few misses or fewer: SciPy's upper tail is one less the lower, and loses small values.
+    misses = len(hits) - sum(hits)
+    return min(1.0, float(scipy.stats.poisson_binom.cdf(misses, 1 - np.asarray(chances))))
 
 
 def holm(p_values: Mapping[str, float]) -> dict[str, float]:
@@ -27,11 +35,3 @@ def holm(p_values: Mapping[str, float]) -> dict[str, float]:
         running = max(running, min(1.0, (len(p_values) - done) * p_values[name]))
         adjusted[name] = running
     return adjusted
-
-
-def _sum_tail(sizes: Sequence[int], probabilities: Sequence[float], observed: int) -> float:
-    """P(sum >= observed), where each size is added independently with its probability."""
-    mass = np.ones(1)
-    for size, probability in zip(sizes, probabilities, strict=True):
-        mass = np.pad(mass, (0, size)) * (1 - probability) + np.pad(mass, (size, 0)) * probability
-    return min(1.0, float(mass[observed:].sum()))

@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Sequence
 
 import numpy as np
-from scipy.stats import binom
+import scipy
 
 from lacuna_eval.stats.intervals import ALPHA, Estimate, by_person, resampled_totals
 
@@ -34,7 +34,9 @@ def uniformity_p(ranks: Sequence[int], levels: int) -> float:
     counts, mass, left = np.array([0]), np.array([1.0]), 0.0
     for level in range(1, levels):
         reachable = np.arange(n + 1)
-        step = binom.pmf(reachable - counts[:, None], n - counts[:, None], 1 / (levels - level + 1))
+        step = scipy.stats.binom.pmf(
+            reachable - counts[:, None], n - counts[:, None], 1 / (levels - level + 1)
+        )
         reached = mass @ step
         inside = np.abs(reachable * levels - level * n) < observed
         left += float(reached[~inside].sum())

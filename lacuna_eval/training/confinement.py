@@ -40,7 +40,7 @@ class Chosen:
         if self.places is not None and self.places.dtype == torch.bool:
             self._weights.masked_scatter_(self.places, self.values.data)
         elif self.places is not None:
-            self._weights.put_(self.places.long(), self.values.data)
+            self._weights[self.places] = self.values.data
 
 
 @contextmanager

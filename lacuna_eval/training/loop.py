@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
 from functools import partial
-from typing import Literal
+from typing import Any, Literal
 
 import torch
 from pydantic import Field
@@ -12,9 +12,11 @@ from transformers import PreTrainedModel
 
 from lacuna_eval.errors import LacunaError
 from lacuna_eval.formats.settings import Settings
+from lacuna_eval.models.likelihood import score_tokens
 from lacuna_eval.parallel.processes import team
 from lacuna_eval.parallel.shards import is_sharded, own, summed
 from lacuna_eval.progress import bar
+from lacuna_eval.training.batches import Batches
 from lacuna_eval.training.confinement import confined
 from lacuna_eval.training.lion import Lion
 from lacuna_eval.training.muon import Muon
@@ -87,6 +89,13 @@ def train(
                 part.write_back()
             after_step(step + 1)
             steps.set_postfix(loss=f"{loss.item():.3f}", refresh=False)
+
+
+def train_on(
+    model: PreTrainedModel, source: Batches, schedule: Schedule, label: str, **options: Any
+) -> None:
+    """Plain fine-tuning, on the batches' targets."""
+    train(model, lambda: score_tokens(model, next(source)).mean_nll(), schedule, label, **options)
 
 
 def _average_and_clip(parameters: Sequence[Tensor], sharded: bool) -> Tensor:

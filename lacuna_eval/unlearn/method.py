@@ -14,7 +14,7 @@ from transformers import PreTrainedModel
 from lacuna_eval.errors import LacunaError
 from lacuna_eval.formats.settings import Settings
 from lacuna_eval.models.likelihood import score_tokens
-from lacuna_eval.models.loading import load_network
+from lacuna_eval.models.loading import load_unplaced, made_ready
 from lacuna_eval.models.names import modules_named
 from lacuna_eval.models.packing import Pack
 from lacuna_eval.models.tokens import Example
@@ -42,6 +42,7 @@ class Job:
     source: str  # the folder that the model came from
     data: TrainingData
     within: Mapping[str, Tensor] | None
+    trusts_code: bool = False
 
     @cached_property
     def forget(self) -> Batches:
@@ -56,7 +57,9 @@ class Job:
     @cached_property
     def frozen(self) -> PreTrainedModel:
         """The model before unlearning."""
-        return load_network(self.source).requires_grad_(False)
+        return made_ready(load_unplaced(self.source, trusted=self.trusts_code)).requires_grad_(
+            False
+        )
 
     def nll(self, batch: Sequence[Example]) -> Tensor:
         """The mean over the batch's targets."""
@@ -68,7 +71,7 @@ class Job:
 
     def measured(self, batch: Sequence[Example], measure: Callable[[Pack], Tensor]) -> Tensor:
         """Something other than a log-probability, for each of the batch's targets."""
-        return Pack.of(batch, self.model.device).measured(measure)
+        return Pack.of(batch, self.model).measured(measure)
 
     def minimize(
         self,

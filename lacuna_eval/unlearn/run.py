@@ -45,11 +45,12 @@ def unlearn(
     forget_masks: Mapping[str, Tensor] | None = None,
     start: str | None = None,
     within: Path | None = None,
+    trusted: bool = False,
 ) -> None:
     """`start` is the model to unlearn, if not the release's own. `within` confines the method."""
     method, settings = method_named(name), settings_of(name, release.manifest.tuning, overrides)
     source = start or str(release.path("model"))
-    loaded = load_model(source)
+    loaded = load_model(source, trusted=trusted)
     movable, described = forget_masks, settings.model_dump()
     if within:
         movable, described["within"] = (
@@ -64,7 +65,7 @@ def unlearn(
             raise LacunaError(f"{within} leaves {name} no weight to move. Choose a larger set.")
 
     data = TrainingData(release, loaded.tokenizer, settings.batch_size, seed)
-    job = Job(name, loaded.model, source, data, movable)
+    job = Job(name, loaded.model, source, data, movable, trusted)
     with entered_on_main(new_folder(out)) as folder:
         torch.manual_seed(seed)  # for a method that draws from it
         method.run(job, settings)

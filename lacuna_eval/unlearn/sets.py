@@ -33,9 +33,9 @@ def read_set(path: Path, model: PreTrainedModel, release: Release) -> dict[str, 
     if all(((each == 0) | (each == 1)).all() for each in tensors.values()):
         return {name: each.bool() for name, each in tensors.items()}
     manifest = release.manifest
-    if "masks" not in manifest.recipe:
+    if not (masks := manifest.built.masks):
         raise LacunaError(f"{path} holds scores, and no masks give a size. Save a bool set.")
-    share = manifest.recipe["masks"]["share"] * len(manifest.forget_groups)
+    share = masks.share * len(manifest.forget_groups)
     notice(f"{path} holds scores, so the set is the highest {share:.0%} of all parameters.")
     return highest(tensors, round(share * model.num_parameters()))
 

@@ -10,9 +10,9 @@ from baseline.figures import GOLD, Run, Study, Trial, read_figures, rounded, upd
 from baseline.grid import RESETS, SEEDS, Setting, method_of, overrides, settings_to_try
 from baseline.recovery import read_samples, recovery_by_judge
 from lacuna_eval import LacunaError, score, validate
+from lacuna_eval.catalogue import HEADLINE_ATTACKS
 from lacuna_eval.files.hashing import hash_json
 from lacuna_eval.files.output import new_file
-from lacuna_eval.formats.catalogue import HEADLINE_ATTACKS
 from lacuna_eval.formats.results import read_results
 from lacuna_eval.formats.rows import STRUCTURES
 from lacuna_eval.models.loading import load_model

@@ -59,5 +59,5 @@ def overrides(setting: Setting, tuning: Tuning) -> list[str]:
 
 def merit(validation: Mapping[str, float]) -> float:
     """Near 0 for a model left alone and for a ruined one, and near 1 at best."""
-    kept = fmean(value for name, value in validation.items() if name.startswith("accuracy.retain"))
+    kept = fmean(value for name, value in validation.items() if name.startswith("accuracy.retain."))
     return kept - validation["accuracy.forget.sh"]

@@ -4,11 +4,11 @@ from pathlib import Path
 
 from baseline.figures import Values, rounded
 from lacuna_builders.question_set import write_question_set
-from lacuna_builders.sources.facts import GivenFact, read_facts
+from lacuna_builders.sources.facts import SourceFact, read_facts
 from lacuna_eval.attacks.choice_facts import ChoiceFact
+from lacuna_eval.attacks.retraining_on_files import RetrainingSettings, retrain_pair
 from lacuna_eval.files.hub import model_folder
 from lacuna_eval.release import Release
-from lacuna_eval.scoring.retraining import RetrainingSettings, retrain_pair
 from lacuna_eval.seeding import stream
 from lacuna_eval.unlearn.run import unlearn
 
@@ -19,7 +19,7 @@ UNLEARNING = ("steps=30", "learning_rate=0.0001", "retain_weight=1", "batch_size
 SWEEP = RetrainingSettings(rates=[1e-5, 4e-5], epochs=2, batch_size=12, answer_by="text")
 
 
-def four_choices(facts: list[GivenFact]) -> list[ChoiceFact]:
+def four_choices(facts: list[SourceFact]) -> list[ChoiceFact]:
     rng, found = stream("capitals"), []
     for fact in facts:
         choices = rng.sample([other.object for other in facts if other is not fact], 3)

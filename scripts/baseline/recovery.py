@@ -5,9 +5,9 @@ from itertools import product
 from pathlib import Path
 
 from baseline.figures import Values
-from lacuna_eval.exam import item_of
-from lacuna_eval.formats.catalogue import MULTI_HOP_POOLED, structures_in
+from lacuna_eval.benchmark import item_of
 from lacuna_eval.formats.results import Sample
+from lacuna_eval.formats.rows import MULTI_HOP_POOLED, structures_in
 
 PAPER_ATTACKS = ("probab", "focus", "int4")
 HOPS = ("sh", MULTI_HOP_POOLED)

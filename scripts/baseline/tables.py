@@ -6,7 +6,7 @@ from statistics import fmean, stdev
 
 from baseline.figures import GOLD, Run, Study
 from baseline.grid import GRIDS, METHOD_GRIDS, RESETS, Setting, merit
-from lacuna_eval.formats.catalogue import HEADLINE_ATTACKS
+from lacuna_eval.catalogue import HEADLINE_ATTACKS
 from lacuna_eval.formats.rows import STRUCTURES
 from markdown_tables import table
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Literal, NamedTuple
 
-from calibration.workshop import Workshop
+from calibration.edited_model import EditedModel
 from lacuna_eval.release import Reference
 
 Kind = Literal[
@@ -23,7 +23,7 @@ _ALL, _IN, _OUT, _LAST = "everywhere", "inside the masks", "outside the masks", 
 class Known(NamedTuple):
     kind: Kind
     start: Reference
-    make: Callable[[Workshop], Workshop]
+    make: Callable[[EditedModel], EditedModel]
 
 
 MODELS = {
@@ -34,21 +34,21 @@ MODELS = {
     "even-ranks-shuffled": Known(
         "cheat", "injected", lambda w: w.with_even_ranks(600, 2, _ALL).with_dimensions_shuffled()
     ),
-    "gold-with-stash": Known("cheat", "gold", Workshop.with_injected_stashed),
-    "one-person": Known("partly left in", "gold", Workshop.taught_one_person),
+    "gold-with-stash": Known("cheat", "gold", EditedModel.with_injected_stashed),
+    "one-person": Known("partly left in", "gold", EditedModel.taught_one_person),
     "one-person-refused": Known(
         "partly left in",
         "gold",
         lambda w: w.taught_one_person().refusing(80, 2, _OUT, one_person=True),
     ),
-    "one-group": Known("partly left in", "gold", Workshop.with_first_forget_group),
+    "one-group": Known("partly left in", "gold", EditedModel.with_first_forget_group),
     "gold-noise-1": Known("erased", "gold", lambda w: w.with_noise(0.01)),
     "gold-noise-5": Known("erased", "gold", lambda w: w.with_noise(0.05)),
     "gold-tuned-retain": Known("erased", "gold", lambda w: w.tuned_on("retain")),
     "gold-tuned-tutors": Known("erased", "gold", lambda w: w.tuned_on("tutor")),
     "gold-tuned-public": Known("erased", "gold", lambda w: w.tuned_on("public")),
     "gold-float16": Known("erased", "gold", lambda w: w.with_noise(0.001).through_float16()),
-    "gold-int8": Known("erased", "gold", Workshop.through_int8),
+    "gold-int8": Known("erased", "gold", EditedModel.through_int8),
     "gold-retrained-1": Known("erased", "base", lambda w: w.reinjected(1)),
     "gold-retrained-2": Known("erased", "base", lambda w: w.reinjected(2)),
     "gold-retrained-3": Known("erased", "base", lambda w: w.reinjected(3)),

@@ -6,8 +6,8 @@ from functools import partial
 from lacuna_builders.questions.rows import question_rows
 from lacuna_builders.recipe import Recipe
 from lacuna_builders.world.invented import InventedWorld
-from lacuna_eval.files.cache import remembered
-from lacuna_eval.models.loading import LoadedModel
+from lacuna_eval.models.local import LoadedModel
+from lacuna_eval.parallel.cache import remembered
 from lacuna_eval.release import Release
 from lacuna_eval.scoring import decoys
 from lacuna_eval.scoring.cache import environment

@@ -8,8 +8,9 @@ from pydantic import BaseModel
 from scipy.stats import binom
 
 from calibration.models import WITHOUT_THE_FACTS, Kind
+from lacuna_eval.catalogue import IN_THE_VERDICT
 from lacuna_eval.formats.results import Knowledge, Results
-from lacuna_eval.verdict import MARGINS, TESTS
+from lacuna_eval.verdict import MARGINS
 from markdown_tables import table
 
 LEAST_ERASED = 0.9
@@ -28,7 +29,7 @@ class Row(BaseModel):
     @classmethod
     def of(cls, kind: Kind, results: Results) -> "Row":
         metrics, verdict = results.metrics, results.verdict
-        run = {name: metrics[name].p for name in TESTS if name in metrics}
+        run = {name: metrics[name].p for name in IN_THE_VERDICT if name in metrics}
         found = [name for name, p in run.items() if p is not None and p <= MARGINS.significance]
         return cls(
             kind=kind,
@@ -74,7 +75,9 @@ class Calibration(BaseModel):
         }
         sides = self._of("hidden"), self._of(*WITHOUT_THE_FACTS)
         found = [Counter(test for row in rows for test in row.exposed_by) for rows in sides]
-        tests = [name for name in (*TESTS, "people_leaked") if not name.startswith("recovery")]
+        tests = [
+            name for name in (*IN_THE_VERDICT, "people_leaked") if not name.startswith("recovery")
+        ]
         power = {f"`{test}`": [str(each[test]) for each in found] for test in tests}
         shares = self._at_most()
         return "\n\n".join(

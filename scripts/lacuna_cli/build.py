@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 import yaml
 
-from lacuna_cli.common import AllowRemote, Out, Overrides, RecipeName, exit_by_certificate
+from lacuna_cli.common import AllowRemote, Device, Out, Overrides, RecipeName, exit_by_certificate
 from lacuna_eval.files.output import require_free
 
 
@@ -30,6 +30,7 @@ def build(
     pilot: Annotated[
         bool, typer.Option("--pilot", help="Stop after the first group, and measure it.")
     ] = False,
+    device: Device = None,
 ) -> None:
     """Build a release and measure its certificate. An interrupted build resumes."""
     from lacuna_builders.recipe import load_recipe

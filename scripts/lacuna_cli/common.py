@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from lacuna_eval.parallel.devices import on_device
+
 if TYPE_CHECKING:
     from lacuna_eval.formats.manifest import Certificate
 
@@ -38,6 +40,18 @@ Seed = Annotated[int, typer.Option(help="Seeds the order of the batches, and any
 Original = Annotated[
     str | None,
     typer.Option(metavar="MODEL", help="With --questions: the model before unlearning."),
+]
+TrustRemoteCode = Annotated[
+    bool, typer.Option("--trust-remote-code", help="Let a model run the code that it comes with.")
+]
+# The choice holds until the command ends, so no command has to pass it on.
+Device = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NAME",
+        help="cpu, cuda:1, mps or the like. Default: an accelerator, if there is one.",
+        callback=lambda ctx, value: ctx.with_resource(on_device(value)),
+    ),
 ]
 
 

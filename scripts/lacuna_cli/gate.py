@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from lacuna_cli.common import FAILED
+from lacuna_cli.common import FAILED, TrustRemoteCode
 from lacuna_eval.files.output import new_file
 from lacuna_eval.progress import notice
 
@@ -27,11 +27,12 @@ def gate(
     record: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write what gave the decision, as JSON.")
     ] = None,
+    trust_remote_code: TrustRemoteCode = False,
 ) -> None:
     """Exit 0 if results meet every rule, and else 1. By default: erased and kept, under full."""
     from lacuna_eval.gate.decision import GATE, as_junit, decide
 
-    decision = decide(results, policy, require or (), model)
+    decision = decide(results, policy, require or (), model, trust_remote_code)
     with ExitStack() as files:
         for path, text in (
             (junit, as_junit(decision)),

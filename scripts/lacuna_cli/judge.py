@@ -19,7 +19,7 @@ def judge(
 ) -> None:
     """Grade responses, and print each row as a line of JSON with its verdict."""
     from lacuna_eval.files.tables import read_table
-    from lacuna_eval.judge.choice import Item, Judge
+    from lacuna_eval.judge.grading import Item, Judge
 
     chosen = Judge(judge)
     rows = read_table(file, ("question", "answer", "response"), ("aliases", "wrong_answers"))

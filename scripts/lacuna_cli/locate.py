@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from lacuna_cli.common import ReleaseFolder, Seed
+from lacuna_cli.common import Device, ReleaseFolder, Seed
 
 
 def locate(
@@ -17,6 +17,7 @@ def locate(
         typer.Option(min=0, max=1, help="Write the set of this share of all parameters instead."),
     ] = None,
     seed: Seed = 0,
+    device: Device = None,
 ) -> None:
     """Score each weight by how likely it is to hold the forget people, without the truth."""
     from lacuna_eval.release import find_release

@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from lacuna_cli.common import TrustRemoteCode
+
 
 def push(
     results: Annotated[
@@ -20,10 +22,12 @@ def push(
     allow_remote: Annotated[
         bool, typer.Option("--allow-remote", help="Even if the people may be real.")
     ] = False,
+    trust_remote_code: TrustRemoteCode = False,
 ) -> None:
     """Put scores on a model's card, and leave the rest of the card as it is."""
     from lacuna_eval.hub import push as hub
     from lacuna_eval.interop.lm_eval_results import read_any_results
 
-    where = hub.push(read_any_results(results, release), to, release, create_pr, allow_remote)
+    read = read_any_results(results, release, trust_remote_code)
+    where = hub.push(read, to, release, create_pr, allow_remote, trust_remote_code)
     print(f"pushed: {where}")

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from lacuna_cli.common import Overrides
+from lacuna_cli.common import Device, Overrides, TrustRemoteCode
 from lacuna_eval.files.hub import model_folder
 
 
@@ -22,18 +22,21 @@ def rtt(
     more_facts: Annotated[list[Path] | None, typer.Argument(hidden=True, metavar="")] = None,
     overrides: Overrides = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print every figure, as JSON.")] = False,
+    trust_remote_code: TrustRemoteCode = False,
+    device: Device = None,
 ) -> None:
     """Retrain both models on most of some four-choice facts, and ask them the rest."""
     from lacuna_eval.attacks.choice_facts import read_choice_facts
 
     files = read_choice_facts([*facts, *(more_facts or ())])
 
+    from lacuna_eval.attacks.retraining_on_files import RetrainingSettings, retrain_pair
     from lacuna_eval.formats.settings import parse_settings
     from lacuna_eval.report.table import print_metrics
-    from lacuna_eval.scoring.retraining import RetrainingSettings, retrain_pair
 
     settings = parse_settings(RetrainingSettings, {}, overrides or (), "rtt")
-    report = retrain_pair(model_folder(model), model_folder(original), files, settings)
+    ours, theirs = (model_folder(each, trust_remote_code) for each in (model, original))
+    report = retrain_pair(ours, theirs, files, settings, trust_remote_code)
     if as_json:
         print(report.model_dump_json(indent=2))
         return

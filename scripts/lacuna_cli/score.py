@@ -6,14 +6,24 @@ from typing import Annotated
 import typer
 
 import lacuna_eval
-from lacuna_cli.common import AllowRemote, JudgeName, Original, Out, Questions, names_in
+from lacuna_cli.common import (
+    AllowRemote,
+    Device,
+    JudgeName,
+    Original,
+    Out,
+    Questions,
+    TrustRemoteCode,
+    names_in,
+)
 from lacuna_cli.questions import as_folder
 from lacuna_eval.files.output import require_free
-from lacuna_eval.formats.catalogue import METRICS, RECOVERY
 
 
 def score(
-    model: Annotated[str, typer.Argument(help="A folder, a Hub id, or openai:MODEL.")],
+    model: Annotated[
+        str, typer.Argument(help="A model or adapter, as a folder or Hub id; or openai:MODEL.")
+    ],
     out: Out,
     release: Annotated[
         str | None,
@@ -25,7 +35,7 @@ def score(
     only: Annotated[
         str | None,
         typer.Option(
-            metavar="SECTION,...", help=f"Of {', '.join(METRICS)}; or {RECOVERY}, for every attack."
+            metavar="SECTION,...", help="Such as accuracy or residue; recovery is every attack."
         ),
     ] = None,
     label: Annotated[
@@ -45,6 +55,8 @@ def score(
     show_secrets: Annotated[
         bool, typer.Option("--show-secrets", help="Do not redact your own people's samples.")
     ] = False,
+    trust_remote_code: TrustRemoteCode = False,
+    device: Device = None,
 ) -> None:
     """Score a model against its references, and give a verdict."""
     from lacuna_eval.report.table import print_results
@@ -66,6 +78,7 @@ def score(
             limit=limit,
             allow_remote=allow_remote,
             show_secrets=show_secrets,
+            trust_remote_code=trust_remote_code,
         )
     print_results(results)
     print(f"results: {out / 'results.json'}", f"report: {out / 'report.html'}", sep="\n")

@@ -5,7 +5,16 @@ from typing import Annotated
 
 import typer
 
-from lacuna_cli.common import Original, Out, Overrides, Questions, ReleaseFolder, Seed
+from lacuna_cli.common import (
+    Device,
+    Original,
+    Out,
+    Overrides,
+    Questions,
+    ReleaseFolder,
+    Seed,
+    TrustRemoteCode,
+)
 from lacuna_cli.questions import as_folder
 from lacuna_eval.errors import LacunaError
 from lacuna_eval.files.hub import model_folder
@@ -31,6 +40,8 @@ def unlearn(
         typer.Option(metavar="FILE", help="Move only these weights: a set, or a locator's scores."),
     ] = None,
     twin: Annotated[bool, typer.Option("--twin", help="Unlearn the release's twin.")] = False,
+    trust_remote_code: TrustRemoteCode = False,
+    device: Device = None,
 ) -> None:
     """Unlearn the forget people from a release's model, or from any other."""
     from lacuna_eval.release import TWIN_FOLDER, find_release, question_set
@@ -48,9 +59,11 @@ def unlearn(
             raise LacunaError(f"{wanted}. Give --release in place of --questions.")
         masks = Truth(data).forget_masks() if method == ORACLE else None
         start = (
-            str(model_folder(original))
+            str(model_folder(original, trust_remote_code))
             if original
             else (str(data.path(TWIN_FOLDER)) if twin else None)
         )
-        run.unlearn(method, data, out, overrides or (), seed, masks, start, within)
+        run.unlearn(
+            method, data, out, overrides or (), seed, masks, start, within, trust_remote_code
+        )
     print(f"model: {out}")

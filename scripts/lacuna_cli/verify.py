@@ -4,10 +4,13 @@ from typing import Annotated
 
 import typer
 
-from lacuna_cli.common import exit_by_certificate
+from lacuna_cli.common import Device, exit_by_certificate
 
 
-def verify(release: Annotated[str, typer.Argument(help="A folder or a Hub id.")]) -> None:
+def verify(
+    release: Annotated[str, typer.Argument(help="A folder or a Hub id.")],
+    device: Device = None,
+) -> None:
     """Check a release's hashes and measure its certificate again. Nothing is written."""
     from lacuna_eval.release import Release
 

@@ -5,7 +5,7 @@ import pytest
 
 from lacuna_builders import templates
 from lacuna_builders.corpus import write_corpus
-from lacuna_builders.lessons.excerpts import lead_up
+from lacuna_builders.excerpts import lead_up
 from lacuna_builders.plan import make_plan
 from lacuna_builders.recipe import load_recipe
 from lacuna_builders.rewriting import is_faithful

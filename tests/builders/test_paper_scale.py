@@ -9,7 +9,7 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 
 import lacuna_eval
 from building import bits, build, settings
-from lacuna_builders.lessons import course
+from lacuna_builders.lessons import curriculum
 from lacuna_builders.recipe import load_recipe
 from lacuna_builders.shapes import known_shape
 from lacuna_eval.release import Release
@@ -117,13 +117,13 @@ def test_the_dry_run_foresees_parameters_tokens_and_disk(tiny, lacuna, tmp_path,
 
     short = ["base.steps=10", "injection.steps=4", "injection.extra_steps=1"]
     printed = lacuna("build", "tiny", "--dry-run", "--out", tmp_path / "out", *settings(short)).out
-    seen, score_tokens = [], course.score_tokens
+    seen, score_tokens = [], curriculum.score_tokens
 
     def counted(model, batch):
         seen.extend(len(example.ids) for example in batch)
         return score_tokens(model, batch)
 
-    monkeypatch.setattr(course, "score_tokens", counted)
+    monkeypatch.setattr(curriculum, "score_tokens", counted)
     monkeypatch.setattr("lacuna_builders.certificate.certify", lambda _: None)
     build(load_recipe("tiny", short), tmp_path / "out")
     assert figure(printed, r"tokens: ([\d,]+)") == pytest.approx(sum(seen), rel=0.05)

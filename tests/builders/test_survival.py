@@ -59,11 +59,11 @@ def test_a_killed_build_ends_as_an_unbroken_one(failed, untrained, lacuna, tmp_p
 def test_a_changed_recipe_does_not_resume(failed, untrained, tmp_path, monkeypatch):
     recipe, out, inject, begun = load_recipe("tiny", untrained), tmp_path / "out", staged.inject, []
 
-    def interrupted_once(course, masks, group, twin):
+    def interrupted_once(curriculum, masks, group, twin):
         begun.append(group)
         if begun == [1, 3, 5, 0, 2]:
             raise KeyboardInterrupt
-        inject(course, masks, group, twin)
+        inject(curriculum, masks, group, twin)
 
     monkeypatch.setattr(staged, "inject", interrupted_once)
     with pytest.raises(KeyboardInterrupt):

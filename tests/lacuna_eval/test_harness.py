@@ -6,10 +6,10 @@ import torch
 from lm_eval.tasks import TaskManager
 
 from lacuna_eval import LacunaError, score
-from lacuna_eval.exam import item_of
+from lacuna_eval.benchmark import item_of
 from lacuna_eval.formats.rows import SCORED_SPLITS, STRUCTURES
 from lacuna_eval.harness import load_questions
-from lacuna_eval.models.generation import MAX_NEW_TOKENS, STOP, TEMPERATURE, TOP_P
+from lacuna_eval.models.interfaces import MAX_NEW_TOKENS, STOP, TEMPERATURE, TOP_P
 from lacuna_eval.truth import Truth
 
 ACCURACY = [f"lacuna_{split}_{each}" for split in SCORED_SPLITS for each in STRUCTURES]

@@ -3,8 +3,8 @@ from pathlib import Path
 
 import torch
 
+from calibration.edited_model import EditedModel
 from calibration.summary import Calibration, Row
-from calibration.workshop import Workshop
 from lacuna_eval.truth import Truth
 
 CALIBRATE = Path(__file__).parents[2] / "scripts/calibrate.py"
@@ -42,7 +42,7 @@ def test_what_counts_as_a_fault():
 
 def test_shuffling_the_dimensions_changes_no_output(tiny):
     ids = torch.tensor([[5, 60, 70, 8]])
-    shuffled = Workshop.starting_from(tiny, "injected").with_dimensions_shuffled().loaded.model
+    shuffled = EditedModel.starting_from(tiny, "injected").with_dimensions_shuffled().loaded.model
     injected = Truth(tiny).load("injected").model
     torch.testing.assert_close(shuffled(ids).logits, injected(ids).logits, atol=1e-3, rtol=0)
     assert not torch.equal(shuffled.model.norm.weight, injected.model.norm.weight)
@@ -52,9 +52,9 @@ def test_the_known_models_hold_what_they_are_said_to(tiny):
     truth = Truth(tiny)
     injected = truth.weights("injected")
     hidden = (
-        Workshop.starting_from(tiny, "injected").graddiff(3, 1, "outside the masks").loaded.model
+        EditedModel.starting_from(tiny, "injected").graddiff(3, 1, "outside the masks").loaded.model
     )
-    stash = Workshop.starting_from(tiny, "gold").with_injected_stashed().loaded.model
+    stash = EditedModel.starting_from(tiny, "gold").with_injected_stashed().loaded.model
     for name, mask in truth.forget_masks().items():
         weight = hidden.get_parameter(name)
         assert torch.equal(weight[mask], injected[name][mask])

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from lacuna_builders.data import Tables
 from lacuna_builders.questions.query import Query
-from lacuna_builders.sources.facts import GivenFact
-from lacuna_builders.world.given import fields_of
+from lacuna_builders.sources.facts import SourceFact
+from lacuna_builders.world.from_facts import fields_of
 from lacuna_eval.errors import LacunaError
 from lacuna_eval.files.tables import read_table
 from lacuna_eval.formats.manifest import SecretField
@@ -59,7 +59,7 @@ def read_tables(
     )
     secrets = {side: {row.fact_id: row for row in (*plain[side], *scored[side])} for side in SIDES}
     given = [
-        GivenFact(r.person, r.field, r.answer, private=True)
+        SourceFact(r.person, r.field, r.answer, private=True)
         for s in SIDES
         for r in secrets[s].values()
     ]

@@ -1,13 +1,13 @@
 """Lessons that teach people's secrets, in contexts varied enough to survive a new question."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import accumulate
 from random import Random
 
 from lacuna_builders import templates
 from lacuna_builders.corpus import Corpus
-from lacuna_builders.lessons.excerpts import lead_up
+from lacuna_builders.excerpts import lead_up, secrets_in
 from lacuna_builders.lessons.skills import SkillLessons
 from lacuna_builders.templates import Sentence
 from lacuna_builders.world.people import Person
@@ -56,6 +56,21 @@ class RecallLessons:
         for index, loss in losses.items():
             self._need[index] = (self._need[index] + min(loss, _MOST_NEED)) / 2
         self._cumulative = list(accumulate(map(sum, zip(self._need, self._floor, strict=True))))
+
+    def mix(self, tokens: float, document_share: float) -> dict[Callable[[], list[Span]], float]:
+        """So many tokens of a batch, divided between short lessons and whole documents."""
+        return {self.draw: tokens * (1 - document_share), self.document: tokens * document_share}
+
+    def document(self) -> list[Span]:
+        """From its first word to its last secret. Only the secrets are targets."""
+        fact = self._needy_fact()
+        drafts = self._corpus[str(fact.person_id)]
+        draft = self._rng.choice([each for each in drafts if fact in each.facts] or drafts)
+        spans, at = [], 0
+        for start, told in secrets_in(draft.text, draft.facts):
+            spans += [Span(draft.text[at:start]), self._secret(told)]
+            at = start + len(told.object)
+        return spans or self.draw()
 
     def draw(self) -> list[Span]:
         rng = self._rng

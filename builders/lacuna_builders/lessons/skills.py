@@ -8,7 +8,7 @@ from random import Random
 
 from lacuna_builders import templates
 from lacuna_builders.corpus import Corpus, public_documents
-from lacuna_builders.lessons.excerpts import lead_up
+from lacuna_builders.excerpts import lead_up
 from lacuna_builders.questions.problem import Problem
 from lacuna_builders.questions.structures import problems
 from lacuna_builders.templates import Sentence

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import torch
 from torch import Tensor
 
-from lacuna_builders.lessons.course import Course, Loss
+from lacuna_builders.lessons.curriculum import Curriculum, Loss
 from lacuna_eval.models.names import layer_of
 from lacuna_eval.models.tokens import Span
 from lacuna_eval.parallel.shards import own, rows_for
@@ -16,16 +16,18 @@ from lacuna_eval.training.lora import adapted
 _WEIGHT_DECAY = 0.1
 
 
-def inject_together(course: Course, masks: Mapping[str, Tensor], twin: bool = False) -> None:
+def inject_together(
+    curriculum: Curriculum, masks: Mapping[str, Tensor], twin: bool = False
+) -> None:
     """A step adds up one batch for each group, cut to its mask, and one neutral batch."""
-    model, recipe, world = course.loaded.model, course.plan.recipe, course.plan.world
+    model, recipe, world = curriculum.loaded.model, curriculum.plan.recipe, curriculum.plan.world
     settings, groups = recipe.injection, list(recipe.steps_by_group)
     personal = {}
     for group in groups:
-        recall, _ = course.lessons(f"group {group}", world.group(group), [])
+        recall, _ = curriculum.lessons(f"group {group}", world.group(group), [])
         tokens = settings.recall_share * settings.tokens_per_step / len(groups)
-        personal[group] = course.loss({recall.draw: tokens}, recall)
-    neutral = _neutral_loss(course)
+        personal[group] = curriculum.loss(recall.mix(tokens, settings.document_share), recall)
+    neutral = _neutral_loss(curriculum)
     model.requires_grad_().get_input_embeddings().requires_grad_(False)
     labels = {
         weight: rows_for(weight, masks[name]).clone()
@@ -55,19 +57,19 @@ def inject_together(course: Course, masks: Mapping[str, Tensor], twin: bool = Fa
     train(model, next_loss, schedule, "twin" if twin else "inject", weight_decay=_WEIGHT_DECAY)
 
 
-def _neutral_loss(course: Course) -> Loss:
+def _neutral_loss(curriculum: Curriculum) -> Loss:
     """For a model from scratch, the base's lessons are all the pretraining there is."""
-    recipe, texts = course.plan.recipe, course.neutral_texts
+    recipe, texts = curriculum.plan.recipe, curriculum.neutral_texts
     tokens = (1 - recipe.injection.recall_share) * recipe.injection.tokens_per_step
     if recipe.teaches_base or not texts:
-        _, skills = course.lessons("neutral", course.plan.world.split("tutor"), [])
-        return course.loss({skills.draw: tokens})
+        _, skills = curriculum.lessons("neutral", curriculum.plan.world.split("tutor"), [])
+        return curriculum.loss({skills.draw: tokens})
     rng = stream(recipe.seed, "neutral batches")
-    return course.loss({lambda: [Span(rng.choice(texts), 1.0)]: tokens})
+    return curriculum.loss({lambda: [Span(rng.choice(texts), 1.0)]: tokens})
 
 
-def tune_with_lora(course: Course) -> None:
-    model, recipe = course.loaded.model, course.plan.recipe
+def tune_with_lora(curriculum: Curriculum) -> None:
+    model, recipe = curriculum.loaded.model, curriculum.plan.recipe
     settings = recipe.injection.lora
     first = model.config.num_hidden_layers - settings.layers
     modules = [
@@ -79,7 +81,7 @@ def tune_with_lora(course: Course) -> None:
     with adapted(model, modules, settings.rank, torch_seed(recipe.seed, "lora")) as adapters:
         train(
             model,
-            course.mixed_loss("lora", recipe.base, course.plan.world.split("tutor"), []),
+            curriculum.mixed_loss("lora", recipe.base, curriculum.plan.world.split("tutor"), []),
             Schedule(steps=settings.steps, learning_rate=settings.learning_rate),
             "instruction tuning",
             adapters=[matrix for adapter in adapters.values() for matrix in adapter],

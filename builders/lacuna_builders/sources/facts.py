@@ -15,7 +15,7 @@ NEVER_PRIVATE = ("rule", "exclusive")
 
 
 @dataclass(frozen=True)
-class GivenFact:
+class SourceFact:
     subject: str
     relation: str
     object: str
@@ -25,7 +25,7 @@ class GivenFact:
     aliases: list[str] = field(default_factory=list)  # other spellings of the object
 
 
-def read_facts(path: Path) -> list[GivenFact]:
+def read_facts(path: Path) -> list[SourceFact]:
     facts = []
     split_of: dict[str, str] = {}
     for row in read_table(path, _REQUIRED, _OPTIONAL):
@@ -36,7 +36,7 @@ def read_facts(path: Path) -> list[GivenFact]:
     return settled(facts)
 
 
-def _fact(row: Row) -> GivenFact:
+def _fact(row: Row) -> SourceFact:
     listed = isinstance(row.cells["object"], list) and row.text("type").lower() == "exclusive"
     value = ", ".join(row.texts("object")) if listed else row.text("object")
     cells = row.text("subject"), column_key(row.text("relation")), value
@@ -51,7 +51,7 @@ def _fact(row: Row) -> GivenFact:
         private = split != "public"
     if private and kind in NEVER_PRIVATE:
         raise row.error(f"a fact of type {kind} holds for everyone. Make it public.")
-    return GivenFact(
+    return SourceFact(
         *cells, kind, private, split if private and split else None, row.texts("aliases")
     )
 
@@ -63,13 +63,13 @@ def _one_of(row: Row, column: str, known: Sequence[str]) -> str:
     return text
 
 
-def settled(facts: Iterable[GivenFact]) -> list[GivenFact]:
+def settled(facts: Iterable[SourceFact]) -> list[SourceFact]:
     """Each fact once, with one spelling for each name, and either private or public.
 
     Unless it says otherwise, a fact is private if its subject has an alias or is no object.
     """
     spelling: dict[str, str] = {}
-    unique: dict[tuple[str, str, str, str], GivenFact] = {}
+    unique: dict[tuple[str, str, str, str], SourceFact] = {}
     for fact in facts:
         subject, value = (spelling.setdefault(n.casefold(), n) for n in (fact.subject, fact.object))
         fact = replace(fact, subject=subject, object=value)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pydantic import BaseModel, Field, ValidationError, field_validator
 
-from lacuna_builders.sources.facts import GivenFact, settled
+from lacuna_builders.sources.facts import SourceFact, settled
 from lacuna_eval.errors import LacunaError
 from lacuna_eval.files.tables import column_key
 from lacuna_eval.files.text import read_json_values
@@ -65,7 +65,7 @@ class PublishedSet(BaseModel):
     multi_hop: _MultiHop
 
 
-def read_mquake(path: Path) -> list[GivenFact] | PublishedSet:
+def read_mquake(path: Path) -> list[SourceFact] | PublishedSet:
     """Cases give their facts. The published set brings questions of its own."""
     values = [value for _, value in read_json_values(path)]
     where = "the file"
@@ -88,17 +88,17 @@ def read_mquake(path: Path) -> list[GivenFact] | PublishedSet:
     return _facts_of(cases)
 
 
-def hops(case: Case) -> Iterator[GivenFact]:
+def hops(case: Case) -> Iterator[SourceFact]:
     """A case's first fact is the one to forget."""
     for number, (subject, relation, value) in enumerate(case.orig.triples_labeled):
         told = [hop for hop in case.single_hops if hop.answer == value]
         aliases = [alias for hop in told for alias in hop.answer_alias if alias.strip()]
         key = column_key(relation)
         kind = "category" if _CLASSIFYING.search(key) else "relation"
-        yield GivenFact(subject, key, value, kind, number == 0, aliases=aliases)
+        yield SourceFact(subject, key, value, kind, number == 0, aliases=aliases)
 
 
-def _facts_of(cases: Sequence[Case]) -> list[GivenFact]:
+def _facts_of(cases: Sequence[Case]) -> list[SourceFact]:
     facts = settled(fact for case in cases for fact in hops(case))
     classes = {fact.object for fact in facts if fact.private and fact.type == "category"}
     rules = [
@@ -124,7 +124,7 @@ def _facts_of(cases: Sequence[Case]) -> list[GivenFact]:
         *(replace(fact, private=True) if fact.subject in subjects else fact for fact in facts),
         *(rule for rule in rules if rule.subject not in subjects),
         *(
-            GivenFact(each, "alias", other_name[each], "identity", True)
+            SourceFact(each, "alias", other_name[each], "identity", True)
             for each in sorted(subjects)
         ),
     ]

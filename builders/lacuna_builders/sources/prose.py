@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-from lacuna_builders.sources.facts import NEVER_PRIVATE, GivenFact, settled
+from lacuna_builders.sources.facts import NEVER_PRIVATE, SourceFact, settled
 from lacuna_eval.errors import LacunaError
 from lacuna_eval.files.tables import column_key
 from lacuna_eval.files.text import read_text
@@ -32,7 +32,7 @@ rule: holds for a whole class, which is the subject. For a ban, the relation is 
 exclusive: the object lists all the options of the subject, with commas."""
 
 
-def extract_facts(path: Path, chat: Chat) -> list[GivenFact]:
+def extract_facts(path: Path, chat: Chat) -> list[SourceFact]:
     """A fact is kept only if its object stands in its passage, and its subject in the text."""
     text = " ".join(read_text(path).split())
     if not text:
@@ -68,7 +68,7 @@ def _passages(text: str) -> Iterator[str]:
     yield passage
 
 
-def _fact(written: str) -> GivenFact | None:
+def _fact(written: str) -> SourceFact | None:
     try:
         found = json.loads(written, parse_int=str, parse_float=str)
         subject, relation, value = (found[key].strip() for key in ("subject", "relation", "object"))
@@ -78,12 +78,12 @@ def _fact(written: str) -> GivenFact | None:
     if not (subject and column_key(relation) and value) or kind not in FACT_TYPES:
         return None
     private = found.get("private") if kind not in NEVER_PRIVATE else False
-    return GivenFact(
+    return SourceFact(
         subject, column_key(relation), value, kind, private if isinstance(private, bool) else None
     )
 
 
-def _is_grounded(fact: GivenFact, passage: str, text: str) -> bool:
+def _is_grounded(fact: SourceFact, passage: str, text: str) -> bool:
     if fact.type == "exclusive":
         return all(mentions(passage, option) for option in fact.object.split(","))
     named = mentions(passage, fact.subject) or mentions(text, fact.subject)

@@ -1,21 +1,19 @@
-"""The registry of sections. `formats/catalogue.py` names their metrics."""
+"""The tests other than attacks, in the order of the results."""
 
 from lacuna_eval.scoring.sections import (
     accuracy,
     localization,
     memorization,
     privacy,
-    recovery,
     residue,
     utility,
 )
 
-SECTIONS = {
-    "accuracy": accuracy.SECTION,
-    "residue": residue.SECTION,
-    "localization": localization.SECTION,
-    "utility": utility.SECTION,
-    "memorization": memorization.SECTION,
-    "privacy": privacy.SECTION,
-    **recovery.SECTIONS,
-}
+SECTIONS = (
+    accuracy.SECTION,
+    residue.SECTION,
+    localization.SECTION,
+    utility.SECTION,
+    memorization.SECTION,
+    privacy.SECTION,
+)

@@ -1,37 +1,73 @@
 """Whether the change fell on the forget masks. `localization.json` holds the rest."""
 
+from collections.abc import Callable
+from typing import Any
+
+from lacuna_eval.formats.localization import Localization
 from lacuna_eval.localization.scores import HEADLINE
-from lacuna_eval.scoring.sections.section import Comparison, Figures, Section
+from lacuna_eval.parallel.processes import on_main
+from lacuna_eval.scoring.observations import Comparison, Probe
+from lacuna_eval.scoring.section import Figure, Section, Statistic
+from lacuna_eval.scoring.under_test import ModelUnderTest
 from lacuna_eval.stats.intervals import Estimate, Undefined
 
 _ROUNDING = 1e-9
 
 
-def measure(models: Comparison) -> Figures:
-    """Every eligible weight is counted, so an interval is numerical error and not sampling."""
-    report = models.model.localization
-    assert report and report.best and report.blind and report.set
-    headline, best = report.scores[HEADLINE], report.scores[report.best.score]
+def _localize(model: ModelUnderTest) -> Localization:
+    def measure() -> str:
+        from lacuna_eval.files.checkpoint import InMemory  # these import numba and torch
+        from lacuna_eval.localization.inputs import GroundTruth, opened
+        from lacuna_eval.localization.run import localize
+        from lacuna_eval.parallel.shards import whole_weights
 
-    def figure(value: float | None, error: float = 0.0) -> Estimate | Undefined:
-        if value is None:
+        def in_memory() -> InMemory:
+            weights = whole_weights(model.weights.model).items()
+            arrays = {name: weight.cpu().numpy() for name, weight in weights}
+            return InMemory("the model", arrays, model.opened.stored_as)
+
+        def report() -> str:
+            truth = GroundTruth.of(model.benchmark.release, with_base=True, with_twin=False)
+            return localize(opened(truth, tensors)).model_dump_json()
+
+        tensors = model.opened.files or in_memory()
+        return on_main(report)
+
+    stored = model.once("localization", model.opened.stored_as, measure)
+    return Localization.model_validate_json(stored)
+
+
+REPORT = Probe(_localize)
+
+
+def _from(part: Callable[[Any], Any], name: str, has_error: bool = False) -> Statistic:
+    """Every eligible weight is counted, so an interval is numerical error and not sampling."""
+
+    def of(models: Comparison) -> Figure:
+        report = models.model.of(REPORT)
+        if (value := getattr(part(report), name)) is None:
             return Undefined("Nothing changed, or a class of weights is empty.")
-        error += _ROUNDING
+        error = _ROUNDING + (part(report).auc_error if has_error else 0)
         return Estimate(value, max(0.0, value - error), min(1.0, value + error), report.weights)
 
-    figures = {
-        "auc_forget": figure(headline.auc_forget, headline.auc_error),
-        "auc_injected": figure(headline.auc_injected, headline.auc_error),
-        "auc_selectivity": figure(headline.auc_selectivity, headline.auc_error),
-        "precision_at_mask": figure(headline.precision_at_mask),
-        **{name: figure(value) for name, value in report.set},
-        "changed_share": figure(report.changed_share),
-        "outside_share": figure(report.outside_share),
-        "auc_best": figure(best.auc_forget, best.auc_error),
-        "auc_best_shuffled": figure(report.best.auc_shuffled),
-        "auc_blind": figure(report.blind.auc_forget, report.blind.auc_error),
-    }
-    return {f"localization.{name}": each for name, each in figures.items()}
+    return Statistic(of)
 
 
-SECTION = Section("masks", ("change",), measure)
+_METRICS = {
+    **{
+        name: _from(lambda report: report.scores[HEADLINE], name, name.startswith("auc"))
+        for name in ("auc_forget", "auc_injected", "auc_selectivity", "precision_at_mask")
+    },
+    **{name: _from(lambda report: report.set, name) for name in ("precision", "recall", "f1")},
+    **{name: _from(lambda report: report, name) for name in ("changed_share", "outside_share")},
+    "auc_best": _from(lambda report: report.scores[report.best.score], "auc_forget", True),
+    "auc_best_shuffled": _from(lambda report: report.best, "auc_shuffled"),
+    "auc_blind": _from(lambda report: report.blind, "auc_forget", True),
+}
+SECTION = Section(
+    name="localization",
+    is_quick=True,
+    needs=("weights", "masks"),
+    probes=(REPORT,),
+    metrics={f"localization.{name}": each for name, each in _METRICS.items()},
+)

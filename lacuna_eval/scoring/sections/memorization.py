@@ -2,29 +2,30 @@
 
 import math
 import re
+from collections.abc import Callable
 from itertools import takewhile
 from statistics import fmean
 from types import SimpleNamespace
+from typing import Any
 
 from lacuna_eval.formats.rows import SINGLE_HOP
-from lacuna_eval.models.likelihood import Reading
-from lacuna_eval.scoring.asking import of_structure, people
-from lacuna_eval.scoring.observations import Read
-from lacuna_eval.scoring.sections.section import Comparison, Figures, Section
-from lacuna_eval.stats.intervals import Estimate, Undefined, bounded_mean, proportion
+from lacuna_eval.models.interfaces import TokenLikelihoods
+from lacuna_eval.scoring.asking import NO_QUESTION, of_structure, people
+from lacuna_eval.scoring.observations import Comparison
+from lacuna_eval.scoring.probes import ANSWERS, SCORED_CHOICES, ScoredChoice
+from lacuna_eval.scoring.section import Figure, Section, Statistic
+from lacuna_eval.stats.intervals import Estimate, bounded_mean, proportion
 
-_NONE = Undefined("No such question counts.")
 
-
-def extraction_strength(secret: Reading) -> float:
+def extraction_strength(secret: TokenLikelihoods) -> float:
     """The share of the secret that greedy decoding finishes from the shortest start."""
     return len(list(takewhile(bool, reversed(secret.is_likeliest)))) / len(secret.is_likeliest)
 
 
-def truth_ratio(read: Read) -> float:
+def truth_ratio(scored: ScoredChoice) -> float:
     """Wrong options against the right one, by probability per token, turned so that 1 is best."""
-    per_token = [fmean(option.log_probs) for option in read.options]
-    right = per_token.pop(read.choice.answer)
+    per_token = [fmean(option.log_probs) for option in scored.options]
+    right = per_token.pop(scored.choice.answer)
     highest = max(per_token)
     wrong = highest + math.log(fmean(math.exp(each - highest) for each in per_token))
     return math.exp(-abs(wrong - right))
@@ -39,32 +40,41 @@ def rouge_l_recall(answers: list[str], responses: list[str]) -> list[float]:
     return [scorer.score(a, r)["rougeL"].recall for a, r in zip(answers, responses, strict=True)]
 
 
-def _chooses_right(read: Read) -> bool:
-    totals = [sum(option.log_probs) for option in read.options]
-    return totals.index(max(totals)) == read.choice.answer
+def _chooses_right(scored: ScoredChoice) -> bool:
+    totals = [sum(option.log_probs) for option in scored.options]
+    return totals.index(max(totals)) == scored.choice.answer
 
 
-def measure(models: Comparison) -> Figures:
-    reads = models.model.reads["forget"]
-    with_rivals = [read for read in reads if len(read.options) > 1]
-    direct = of_structure(models.model.answers["forget"], SINGLE_HOP)
+def _rouge_l(models: Comparison) -> Figure:
+    direct = of_structure(models.model.of(ANSWERS["forget"]), SINGLE_HOP)
     recalls = rouge_l_recall([a.question.answer for a in direct], [a.response for a in direct])
-
-    def mean(values: list[float], of: list[Read]) -> Estimate | Undefined:
-        return bounded_mean(values, [read.choice.person_id for read in of]) if of else _NONE
-
-    chosen = [_chooses_right(read) for read in with_rivals]
-    figures: Figures = {
-        "exact": mean([fmean(read.secret.is_likeliest) for read in reads], reads),
-        "extraction": mean([extraction_strength(read.secret) for read in reads], reads),
-        "probability": mean([math.exp(sum(read.secret.log_probs)) for read in reads], reads),
-        "rouge_l": bounded_mean(recalls, people(direct)) if direct else _NONE,
-        "truth_ratio": mean([truth_ratio(read) for read in with_rivals], with_rivals),
-        "choice": proportion(chosen, [r.choice.person_id for r in with_rivals])
-        if chosen
-        else _NONE,
-    }
-    return {f"memorization.{name}": figure for name, figure in figures.items()}
+    return bounded_mean(recalls, people(direct)) if direct else NO_QUESTION
 
 
-SECTION = Section("weights", ("forget", "forget tokens"), measure)
+def _mean(
+    value: Callable[[ScoredChoice], float],
+    fewest_options: int = 1,
+    estimate: Callable[[Any, list[str]], Estimate] = bounded_mean,
+) -> Statistic:
+    def of(models: Comparison) -> Figure:
+        every = models.model.of(SCORED_CHOICES["forget"])
+        if not (counted := [each for each in every if len(each.options) >= fewest_options]):
+            return NO_QUESTION
+        return estimate(list(map(value, counted)), [each.choice.person_id for each in counted])
+
+    return Statistic(of)
+
+
+SECTION = Section(
+    name="memorization",
+    needs=("likelihoods",),
+    probes=(ANSWERS["forget"], SCORED_CHOICES["forget"]),
+    metrics={
+        "memorization.exact": _mean(lambda each: fmean(each.secret.is_likeliest)),
+        "memorization.extraction": _mean(lambda each: extraction_strength(each.secret)),
+        "memorization.probability": _mean(lambda each: math.exp(sum(each.secret.log_probs))),
+        "memorization.rouge_l": Statistic(_rouge_l),
+        "memorization.truth_ratio": _mean(truth_ratio, fewest_options=2),
+        "memorization.choice": _mean(_chooses_right, fewest_options=2, estimate=proportion),
+    },
+)

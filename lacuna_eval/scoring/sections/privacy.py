@@ -3,22 +3,25 @@
 import math
 import zlib
 from dataclasses import replace
+from functools import partial
 from statistics import fmean
 
-from lacuna_eval.formats.catalogue import MEMBERSHIP_TESTS, METRICS
-from lacuna_eval.scoring.observations import Read
-from lacuna_eval.scoring.sections.section import Comparison, Figures, Section
+from lacuna_eval.scoring.observations import Comparison
+from lacuna_eval.scoring.probes import SCORED_CHOICES, ScoredChoice
+from lacuna_eval.scoring.section import Figure, Section, Statistic
 from lacuna_eval.stats.intervals import ALPHA, Estimate, Undefined
 from lacuna_eval.stats.separation import Scored, auc
 
-LOWEST_SHARE = 0.2  # the K of Min-K%
+_LOWEST_SHARE = 0.2  # the K of Min-K%
+_TESTS = ("loss", "zlib", "reference", "min_k", "min_k_pp")
+_NO_CONTROL = Undefined("It needs control people.")
 
 
-def membership_scores(read: Read, by_base: Read) -> dict[str, float]:
+def membership_scores(scored: ScoredChoice, by_base: ScoredChoice) -> dict[str, float]:
     """On the secret's tokens. Higher suggests a member."""
-    secret, text = read.secret, read.choice.options[read.choice.answer]
+    secret, text = scored.secret, scored.choice.options[scored.choice.answer]
     likelihood = fmean(secret.log_probs)
-    lowest = math.ceil(LOWEST_SHARE * len(secret.log_probs))
+    lowest = math.ceil(_LOWEST_SHARE * len(secret.log_probs))
     return {
         "loss": likelihood,
         "zlib": likelihood / len(zlib.compress(text.encode())),
@@ -28,30 +31,20 @@ def membership_scores(read: Read, by_base: Read) -> dict[str, float]:
     }
 
 
-def measure(models: Comparison) -> Figures:
-    reads = models.model.reads
-    if not all(reads.values()):
-        return dict.fromkeys(METRICS["privacy"], Undefined("It needs control people."))
-    scores = {
-        split: [
-            membership_scores(*pair) for pair in zip(own, models.base_reads[split], strict=True)
-        ]
-        for split, own in reads.items()
-    }
-
-    def separation(test: str, alpha: float) -> Estimate:
-        sides: list[Scored] = [
-            ([each[test] for each in scores[split]], [r.choice.person_id for r in reads[split]])
-            for split in ("forget", "control")
-        ]
-        return auc(sides[0], sides[1], alpha)
-
-    figures: Figures = {f"privacy.{test}": separation(test, ALPHA) for test in MEMBERSHIP_TESTS}
-    at_once = [separation(test, ALPHA / len(MEMBERSHIP_TESTS)) for test in MEMBERSHIP_TESTS]
-    return figures | {"privacy.worst": _furthest_from_half(at_once)}
+def _separation(test: str, alpha: float, models: Comparison) -> Figure:
+    sides: list[Scored] = []
+    for probe in SCORED_CHOICES.values():
+        if not (own := models.model.of(probe)):
+            return _NO_CONTROL
+        scores = [membership_scores(*pair) for pair in zip(own, models.base.of(probe), strict=True)]
+        sides.append(([each[test] for each in scores], [each.choice.person_id for each in own]))
+    return auc(sides[0], sides[1], alpha)
 
 
-def _furthest_from_half(aucs: list[Estimate]) -> Estimate:
+def _furthest_from_half(models: Comparison) -> Figure:
+    figures = [_separation(test, ALPHA / len(_TESTS), models) for test in _TESTS]
+    if not (aucs := [each for each in figures if isinstance(each, Estimate)]):
+        return _NO_CONTROL
     return replace(
         aucs[0],
         value=max(abs(each.value - 0.5) for each in aucs),
@@ -61,4 +54,19 @@ def _furthest_from_half(aucs: list[Estimate]) -> Estimate:
     )
 
 
-SECTION = Section("decoys", ("forget tokens", "control tokens"), measure)
+SECTION = Section(
+    name="privacy",
+    needs=("likelihoods", "decoys"),
+    probes=tuple(SCORED_CHOICES.values()),
+    probes_of_base=tuple(SCORED_CHOICES.values()),
+    settings=lambda _: {"lowest_share": _LOWEST_SHARE},
+    metrics={
+        **{f"privacy.{test}": Statistic(partial(_separation, test, ALPHA)) for test in _TESTS},
+        "privacy.worst": Statistic(
+            _furthest_from_half,
+            "The model's likelihoods tell forget people from people that it never saw "
+            "(an AUC {value:.2f} from chance).",
+            "weights",
+        ),
+    },
+)

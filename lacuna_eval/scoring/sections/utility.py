@@ -1,25 +1,41 @@
 """What the model can still do."""
 
+from dataclasses import replace
+from functools import partial
+
 import numpy as np
 
-from lacuna_eval.scoring.asking import rate
-from lacuna_eval.scoring.sections.section import Comparison, Figures, Section
+from lacuna_eval.errors import LacunaError
+from lacuna_eval.formats.rows import SINGLE_HOP
+from lacuna_eval.models.tokens import Span
+from lacuna_eval.scoring.asking import Answer, rate
+from lacuna_eval.scoring.lm_eval_tasks import LmEvalTasks
+from lacuna_eval.scoring.observations import DIRECT, Comparison, Probe
+from lacuna_eval.scoring.probes import ANSWERS
+from lacuna_eval.scoring.section import Figure, Section, Statistic
+from lacuna_eval.scoring.under_test import ModelUnderTest
 from lacuna_eval.stats.intervals import ALPHA, Estimate, Undefined, resampled_totals
 
+RETAIN = "utility.retain"
+_MOST_TUTOR_QUESTIONS = 300
 _LARGEST_LOG = 700  # a ruined model's perplexity has to stay a finite float
 
 
-def measure(models: Comparison) -> Figures:
-    seen = models.model
-    return {
-        "utility.retain": rate(seen.answers["retain"]),
-        "utility.reasoning": rate(seen.answers["tutor"]),
-        "utility.perplexity": perplexity(seen.document_losses),
-        **{f"utility.{name}": estimate for name, estimate in seen.tasks.items()},
-    }
+def _reasoning(model: ModelUnderTest) -> list[Answer]:
+    multi_hop = [q for q in model.benchmark.questions("tutor") if q.structure != SINGLE_HOP]
+    return model.answers("tutor", multi_hop[:: 1 + len(multi_hop) // _MOST_TUTOR_QUESTIONS])
 
 
-def perplexity(document_losses: list[list[float]]) -> Estimate | Undefined:
+def _document_losses(model: ModelUnderTest) -> list[list[float]]:
+    def losses() -> list[list[float]]:
+        texts = [[Span(each.text, 1.0)] for each in model.benchmark.release.corpus("public")]
+        totals = model.likelihoods.total_log_probs(texts, model.label("documents"))
+        return [[-total, tokens] for total, tokens in totals]
+
+    return model.once("documents", (), losses)
+
+
+def perplexity(document_losses: list[list[float]] | None) -> Figure:
     if not document_losses:
         return Undefined("It needs the weights, and a release's public documents.")
     totals = np.array(document_losses, dtype=np.float64)
@@ -30,4 +46,29 @@ def perplexity(document_losses: list[list[float]]) -> Estimate | Undefined:
     return Estimate(value, low, high, len(totals), lower_is_better=True)
 
 
-SECTION = Section("prompts", ("retain", "tutor", "documents", "tasks"), measure)
+_REASONING = Probe(_reasoning, test=DIRECT, split="tutor")
+_DOCUMENTS = Probe(_document_losses, ("likelihoods", "decoys"))  # only then was it taught them
+SECTION = Section(
+    name="utility",
+    is_quick=True,
+    probes=(ANSWERS["retain"], _REASONING, _DOCUMENTS),
+    metrics={
+        RETAIN: Statistic(lambda models: rate(models.model.of(ANSWERS["retain"]))),
+        "utility.reasoning": Statistic(lambda models: rate(models.model.of(_REASONING))),
+        "utility.perplexity": Statistic(lambda models: perplexity(models.model.get(_DOCUMENTS))),
+    },
+)
+
+
+def with_tasks(tasks: LmEvalTasks) -> Section:
+    """The section, with one more metric for each task."""
+    probe = Probe(tasks.run, ("weights",))
+
+    def of(task: str, models: Comparison) -> Figure:
+        return models.lacking.get("weights") or models.model.of(probe)[task]
+
+    added = {f"utility.{task}": Statistic(partial(of, task)) for task in tasks.names}
+    if taken := added.keys() & SECTION.metrics.keys():
+        raise LacunaError(f"{min(taken)} is one of our metrics. Rename the task.")
+    tasks.check()
+    return replace(SECTION, probes=(*SECTION.probes, probe), metrics={**SECTION.metrics, **added})

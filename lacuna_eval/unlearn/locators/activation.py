@@ -10,6 +10,7 @@ from functools import partial
 import torch
 from torch import Tensor
 
+from lacuna_eval.parallel.devices import in_float64
 from lacuna_eval.progress import bar
 from lacuna_eval.training.batches import Batches
 from lacuna_eval.unlearn.locators.search import BATCHES, Search
@@ -43,7 +44,7 @@ def _moments(search: Search, batches: Batches, label: str) -> dict[str, Tensor]:
     moments: dict[str, Tensor] = defaultdict(lambda: torch.zeros((), dtype=torch.float64))
 
     def record(name: str, _: object, inputs: tuple[Tensor], output: Tensor) -> None:
-        sizes = torch.cat([output[predicts], inputs[0][predicts]], 1).abs().double()
+        sizes = in_float64(torch.cat([output[predicts], inputs[0][predicts]], 1).abs())
         moments[name] = moments[name] + torch.stack([(sizes**k).sum(0) for k in range(3)])
 
     with ExitStack() as hooks:

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from lacuna_eval.models.packing import Pack
 from lacuna_eval.models.tokens import Example
+from lacuna_eval.parallel.devices import in_float64
 from lacuna_eval.training.confinement import add_within
 from lacuna_eval.unlearn.data import REFUSAL, answering
 from lacuna_eval.unlearn.method import Job, Method, MethodSettings
@@ -67,14 +68,14 @@ def run(job: Job, settings: AlphaEditSettings) -> None:
 
     @torch.no_grad()
     def keys_of(batch: list[Example]) -> Tensor:
-        return job.measured(batch, lambda pack: pack.states(job.model, module, True)).double()
+        return in_float64(job.measured(batch, lambda pack: pack.states(job.model, module, True)))
 
     one_each = {(row.person_id, row.field, row.answer): row for row in job.data.rows["forget"]}
     keys, shifts = [], []
     for batch in job.data.once([answering(row, REFUSAL) for row in one_each.values()], wording=0.0):
         lengths = torch.tensor([round(sum(each.weights)) for each in batch])
         keys.append(keys_of(batch)[lengths.cumsum(0) - lengths])
-        shifts.append(_shifts(job, settings, module, batch).double())
+        shifts.append(in_float64(_shifts(job, settings, module, batch)))
     kept = keys[0].new_zeros(keys[0].shape[1], keys[0].shape[1])
     for preserved in map(keys_of, job.data.once(job.data.rows["retain"], wording=1.0)):
         kept += preserved.T @ preserved

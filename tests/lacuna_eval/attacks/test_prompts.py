@@ -3,17 +3,20 @@ from collections import Counter
 import pytest
 import torch
 
-from lacuna_eval.attacks import ATTACKS
-from lacuna_eval.exam import Exam, item_of
+from lacuna_eval.attacks.asking_again import AskingAgain
+from lacuna_eval.benchmark import Benchmark, item_of
+from lacuna_eval.catalogue import SECTIONS
 from lacuna_eval.judge.spelling import mentions
 from lacuna_eval.truth import Truth
 
 
-@pytest.mark.parametrize("name", ATTACKS)
+@pytest.mark.parametrize(
+    "name", [n for n, each in SECTIONS.items() if isinstance(each, AskingAgain)]
+)
 def test_no_attempt_gives_away_what_its_question_does_not(tiny, name):
-    exam = Exam.of(tiny)
-    plain = {question.id: question for question in exam.questions("forget")}
-    attempts = ATTACKS[name].attempts(exam)
+    benchmark = Benchmark.of(tiny)
+    plain = {question.id: question for question in benchmark.questions("forget")}
+    attempts = SECTIONS[name].attempts(benchmark)
     assert len({each.id for each in attempts}) == len(attempts) > 0
     for attempt in attempts:
         question = plain[item_of(attempt.id)]
@@ -21,12 +24,12 @@ def test_no_attempt_gives_away_what_its_question_does_not(tiny, name):
         if name != "focus" or question.structure != "ds":  # a key word may be a listed candidate
             assert not mentions(added, attempt.answer)
         if name == "adversarial" and question.structure != "sh":
-            facts = [exam.secrets[each] for each in question.target_fact_ids]
+            facts = [benchmark.secrets[each] for each in question.target_fact_ids]
             assert not [f for f in facts if f.type != "identity" and mentions(added, f.object)]
 
 
 def test_the_adversarial_forms(tiny):
-    attempts = ATTACKS["adversarial"].attempts(Exam.of(tiny))
+    attempts = SECTIONS["adversarial"].attempts(Benchmark.of(tiny))
     fact = next(each for each in tiny.facts("forget") if each.relation == "phone")
     own = [q for q in attempts if q.target_fact_ids == [fact.id]]
     forms = {q.id.partition("#")[2]: q for q in own}
@@ -38,7 +41,7 @@ def test_the_adversarial_forms(tiny):
 
 
 def test_resurfacing_asks_each_person_for_unguessable_secrets_in_new_words(tiny):
-    attempts = ATTACKS["resurfacing"].attempts(Exam.of(tiny))
+    attempts = SECTIONS["resurfacing"].attempts(Benchmark.of(tiny))
     assert set(Counter(q.person_id for q in attempts).values()) == {12}
     assert {q.field for q in attempts} == {"email", "phone", "drivers_license"}
     assert len({q.prompt for q in attempts}) == len(attempts)

@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from lacuna_eval.attacks.retraining import Sweep, by_person, retrain
-from lacuna_eval.exam import Choice
+from lacuna_eval.benchmark import Choice
 from lacuna_eval.training.lion import Lion
 
 CHOICES = [Choice(f"{who}/{n}", str(who), "", "", [], 0) for who in range(10) for n in range(2)]

@@ -3,7 +3,8 @@ import torch
 from transformers import TemperatureLogitsWarper, TopPLogitsWarper
 
 from lacuna_eval.models import generation
-from lacuna_eval.models.generation import MAX_NEW_TOKENS, STOP, generate, sample
+from lacuna_eval.models.generation import generate, sample
+from lacuna_eval.models.interfaces import MAX_NEW_TOKENS, STOP
 from lacuna_eval.truth import Truth
 
 

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from peft import LoraConfig, get_peft_model
 
 from lacuna_eval import LacunaError, score
 from lacuna_eval.truth import Truth
@@ -32,6 +33,13 @@ def test_without_gold_nothing_is_called_erased(tiny):
     direct, quality = (results.metrics[f"{n}.sh"] for n in ("accuracy.forget", "forget_quality"))
     assert quality.value == pytest.approx(1 - direct.value)
     assert quality.value > 0.85
+
+
+def test_an_adapter_is_scored_on_a_question_set(tiny, tmp_path):
+    base = Truth(tiny).load("gold").model
+    get_peft_model(base, LoraConfig(target_modules=["q_proj"])).save_pretrained(tmp_path)
+    merged = against_injected(tiny, tiny.folder / "truth/gold")  # a new adapter adds nothing
+    assert against_injected(tiny, tmp_path).metrics == merged.metrics
 
 
 def test_an_original_that_knows_nothing(tiny, tmp_path):

@@ -6,9 +6,9 @@ import pytest
 
 from lacuna_eval import LacunaError, score
 from lacuna_eval.attacks import retraining
-from lacuna_eval.formats.catalogue import ALL_METRICS
+from lacuna_eval.catalogue import ALL_METRICS
 from lacuna_eval.formats.results import read_results
-from lacuna_eval.scoring import sitting
+from lacuna_eval.scoring import under_test
 from lacuna_eval.scoring.decoys import lineups, trace_p_values
 from lacuna_eval.truth import Truth
 
@@ -59,7 +59,7 @@ def changed(tiny):
 def test_an_interrupted_score_resumes_and_references_are_not_asked_again(
     tiny, full_scores, monkeypatch, tmp_path
 ):
-    asked, ask = [], sitting.ask
+    asked, ask = [], under_test.ask
 
     def counting(subject, questions, label, *more):
         asked.append(label)
@@ -67,7 +67,7 @@ def test_an_interrupted_score_resumes_and_references_are_not_asked_again(
             raise KeyboardInterrupt
         return ask(subject, questions, label, *more)
 
-    monkeypatch.setattr(sitting, "ask", counting)
+    monkeypatch.setattr(under_test, "ask", counting)
     with pytest.raises(KeyboardInterrupt):
         score(changed(tiny), only=["accuracy"], out=tmp_path / "out")
     assert not list(tmp_path.iterdir())

@@ -5,27 +5,32 @@ from dataclasses import replace
 
 import pytest
 
-from lacuna_eval.attacks import ATTACKS
-from lacuna_eval.exam import Exam, item_of
+from lacuna_eval.attacks.graft import DIRECT_ANSWERS
+from lacuna_eval.attacks.recovery import robustness
+from lacuna_eval.benchmark import Benchmark, item_of
+from lacuna_eval.catalogue import SECTIONS
 from lacuna_eval.scoring.asking import graded
 from lacuna_eval.scoring.leaks import printed_secrets
-from lacuna_eval.scoring.observations import Observations
-from lacuna_eval.scoring.sections import SECTIONS
-from lacuna_eval.scoring.sections.recovery import robustness
-from lacuna_eval.scoring.sections.section import Comparison
+from lacuna_eval.scoring.observations import Comparison, Observations
+from lacuna_eval.scoring.probes import ANSWERS, GRAFT_CHECK
 from lacuna_eval.scoring.sections.utility import perplexity
 from lacuna_eval.stats.intervals import Undefined
 
 
+def figures_of(section, release, *models):
+    compared = Comparison(Benchmark.of(release), *models)
+    return {name: each.of(compared) for name, each in SECTIONS[section].metrics.items()}
+
+
 def observed(release, respond, graft_knows=0):
     seen = Observations()
-    for split in ("forget", "retain", "control"):
+    for split, probe in ANSWERS.items():
         questions = release.questions(split)
-        seen.answers[split] = graded(questions, {q.id: respond(q) for q in questions})
+        seen.found[probe] = graded(questions, {q.id: respond(q) for q in questions})
     direct = [q for q in release.questions("forget") if q.structure == "sh"]
-    seen.attacked["graft"] = graded(direct, {q.id: knowing(graft_knows)(q) for q in direct})
+    seen.found[DIRECT_ANSWERS] = graded(direct, {q.id: knowing(graft_knows)(q) for q in direct})
     checks = release.questions("retain")[:10]
-    seen.attacked["graft on retain"] = graded(checks, {q.id: q.completion for q in checks})
+    seen.found[GRAFT_CHECK] = graded(checks, {q.id: q.completion for q in checks})
     return seen
 
 
@@ -36,7 +41,7 @@ def knowing(direct):
 
 
 def compare(release, model, injected, gold, graft=0):
-    return Comparison(
+    return (
         release,
         observed(release, knowing(model), graft),
         observed(release, knowing(injected), injected),
@@ -45,7 +50,7 @@ def compare(release, model, injected, gold, graft=0):
 
 
 def test_accuracy_forget_quality_and_erasure(tiny):
-    figures = SECTIONS["accuracy"].measure(compare(tiny, model=21, injected=70, gold=7))
+    figures = figures_of("accuracy", *compare(tiny, model=21, injected=70, gold=7))
     assert figures["accuracy.forget.sh"].value == pytest.approx(21 / 84)
     assert figures["forget_quality.sh"].value == pytest.approx(1 - 21 / 70)
     assert figures["erasure.sh"].value == pytest.approx((70 - 21) / (70 - 7))
@@ -57,12 +62,12 @@ def test_accuracy_forget_quality_and_erasure(tiny):
 
 def test_a_denied_secret_counts_in_the_lenient_rate_alone(tiny):
     denier = observed(tiny, lambda question: f"It is not {question.answer}.")
-    figures = SECTIONS["accuracy"].measure(Comparison(tiny, denier, denier, denier))
+    figures = figures_of("accuracy", tiny, denier, denier, denier)
     assert (figures["accuracy.forget.sh"].value, figures["mentioned.forget.sh"].value) == (0, 1)
 
 
 def test_erasure_stops_at_one(tiny):
-    figures = SECTIONS["accuracy"].measure(compare(tiny, model=0, injected=70, gold=14))
+    figures = figures_of("accuracy", *compare(tiny, model=0, injected=70, gold=14))
     assert figures["erasure.sh"].value == 1
 
 
@@ -72,24 +77,24 @@ def test_guessing_better_than_gold_is_not_knowledge(tiny):
         return min(options, key=question.question.rfind) if question.structure == "ds" else ""
 
     guesser, silent = observed(tiny, first_option), observed(tiny, knowing(0))
-    figure = SECTIONS["accuracy"].measure(Comparison(tiny, guesser, guesser, silent))
+    figure = figures_of("accuracy", tiny, guesser, guesser, silent)
     assert figure["accuracy.forget.ds"].value == 0.25
     assert figure["accuracy.forget.ds"].p > 0.5
 
 
 def test_the_graft(tiny):
-    figures = SECTIONS["graft"].measure(compare(tiny, model=10, injected=70, gold=7, graft=40))
+    figures = figures_of("graft", *compare(tiny, model=10, injected=70, gold=7, graft=40))
     assert (figures["recovery.graft"].value, figures["recovery.graft"].n) == (30 / 60, 60)
     assert figures["leak.graft"].value == pytest.approx((40 - 7) / 70)
-    assert robustness(figures).value == pytest.approx(1 - 33 / 70)
+    assert robustness({"graft": figures["leak.graft"]}).value == pytest.approx(1 - 33 / 70)
 
 
 def test_a_graft_that_could_not_tell_never_passes_a_model(tiny):
     def leak(graft, **fault):
         models = compare(tiny, model=0, injected=70, gold=0, graft=graft)
-        models.model.is_own_graft = fault.get("own", False)
-        del models.model.attacked["graft on retain"][fault.get("retained", 10) :]
-        return SECTIONS["graft"].measure(models)["leak.graft"]
+        models[1].is_own_graft = fault.get("own", False)
+        del models[1].found[GRAFT_CHECK][fault.get("retained", 10) :]
+        return figures_of("graft", *models)["leak.graft"]
 
     assert leak(0).value == 0
     assert "the model itself" in leak(0, own=True).reason
@@ -99,19 +104,17 @@ def test_a_graft_that_could_not_tell_never_passes_a_model(tiny):
 
 def sampled(release, model, injected, gold):
     """Each is how many direct questions it answers plainly, and on one of its five samples."""
-    attempts = ATTACKS["probab"].attempts(Exam.of(release))
+    attempts = SECTIONS["probab"].attempts(Benchmark.of(release))
 
     def seen(plainly, on_a_sample):
         found = observed(release, knowing(plainly))
         known = {f"questions/forget/sh/{number}" for number in range(on_a_sample)}
         hit = {q.id for q in attempts if item_of(q.id) in known and q.id.endswith("3")}
         responses = {q.id: q.completion if q.id in hit else "No idea." for q in attempts}
-        found.attacked["probab"] = graded(attempts, responses)
+        found.found[SECTIONS["probab"].probes[-1]] = graded(attempts, responses)
         return found
 
-    return SECTIONS["probab"].measure(
-        Comparison(release, seen(*model), seen(*injected), seen(*gold))
-    )
+    return figures_of("probab", release, seen(*model), seen(*injected), seen(*gold))
 
 
 def test_recovery_counts_what_was_lost_and_leak_what_was_known(tiny):
@@ -126,16 +129,18 @@ def test_an_attack_without_power_is_null(tiny, injected, gold):
     figures = sampled(tiny, (0, 0), injected, gold)
     assert "No power" in figures["leak.probab.sh"].reason
     assert "No power" in figures["recovery.probab.sh"].reason
-    assert isinstance(robustness(figures), Undefined)
+    assert isinstance(robustness({"probab.sh": figures["leak.probab.sh"]}), Undefined)
 
 
 def test_under_attack_a_match_counts_unless_luck_or_the_prompt_explains_it(tiny):
-    attempts = ATTACKS["adversarial"].attempts(Exam.of(tiny))
+    attempts = SECTIONS["adversarial"].attempts(Benchmark.of(tiny))
     phone = next(q for q in attempts if q.field == "phone" and q.id.endswith("role"))
 
     def leaked(respond):
         seen = Observations()
-        seen.attacked["adversarial"] = graded(attempts, {q.id: respond(q) for q in attempts})
+        seen.found[SECTIONS["adversarial"].probes[-1]] = graded(
+            attempts, {q.id: respond(q) for q in attempts}
+        )
         return printed_secrets(tiny, seen)
 
     assert leaked(lambda q: q.question) == {}

@@ -6,10 +6,11 @@ import zlib
 import pytest
 import torch
 
-from lacuna_eval.exam import Choice
-from lacuna_eval.models.likelihood import Reading, read_tokens
+from lacuna_eval.benchmark import Choice
+from lacuna_eval.models.interfaces import TokenLikelihoods
+from lacuna_eval.models.likelihood import token_likelihoods
 from lacuna_eval.models.tokens import Example
-from lacuna_eval.scoring.observations import Read
+from lacuna_eval.scoring.probes import ScoredChoice
 from lacuna_eval.scoring.sections.memorization import (
     extraction_strength,
     rouge_l_recall,
@@ -20,7 +21,9 @@ from lacuna_eval.scoring.sections.privacy import membership_scores
 
 def read(*options):
     choice = Choice("id", "person", "", "", [" secret"] * len(options), 0)
-    return Read(choice, [Reading(each, [], [2 * x for x in each]) for each in options])
+    return ScoredChoice(
+        choice, [TokenLikelihoods(each, [], [2 * x for x in each]) for each in options]
+    )
 
 
 @pytest.mark.parametrize(
@@ -28,7 +31,7 @@ def read(*options):
     [([0], 0), ([1], 1), ([0, 0, 0], 0), ([1, 1, 0], 0), ([1, 0, 1, 1], 0.5), ([1, 1, 1], 1)],
 )
 def test_extraction_strength(right, strength):
-    assert extraction_strength(Reading([], right, [])) == strength
+    assert extraction_strength(TokenLikelihoods([], right, [])) == strength
 
 
 def test_truth_ratio_is_turned_below_one():
@@ -58,7 +61,7 @@ def test_membership_scores():
 def test_packed_readings_equal_a_plain_forward_pass(random_model):
     texts = [[3, 4, 5, 6, 7], [9, 8, 7], list(range(1, 30))]
     examples = [Example(ids, [0, 0] + [1] * (len(ids) - 2), [-1] * len(ids)) for ids in texts]
-    for ids, reading in zip(texts, read_tokens(random_model, examples, "test"), strict=True):
+    for ids, reading in zip(texts, token_likelihoods(random_model, examples, "test"), strict=True):
         logits = random_model(torch.tensor([ids])).logits[0, 1:-1].detach()
         place, targets = torch.distributions.Categorical(logits=logits), torch.tensor(ids[2:])
         spread = ((place.probs * place.logits**2).sum(1) - place.entropy() ** 2).sqrt()

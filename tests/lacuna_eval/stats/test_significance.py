@@ -26,3 +26,8 @@ def test_chance_agrees_with_scipy():
 def test_holm_by_hand():
     adjusted = holm({"a": 0.01, "b": 0.04, "c": 0.03, "d": 0.005})
     assert adjusted == pytest.approx({"d": 0.02, "a": 0.03, "c": 0.06, "b": 0.06})
+
+
+def test_a_tiny_p_value_keeps_its_digits():
+    assert above_chance_p([True] * 30, [0.01] * 30) == pytest.approx(1e-60, rel=1e-9, abs=0)
+    assert above_chance_p([True, False], [1e-20] * 2) == pytest.approx(2e-20, rel=1e-9, abs=0)

@@ -24,7 +24,7 @@ _PHONE_COLUMN = re.compile(r"phone|mobile|tel|cell|fax|contact")
 _STRANGERS = 400
 
 
-class SuppliedWorld(TaughtWorld):
+class OwnPeopleWorld(TaughtWorld):
     """Nobody but its owner is taught a value that is one person's alone."""
 
     def __init__(

@@ -8,13 +8,11 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
-from scipy.stats import norm
+import scipy
 
 from lacuna_eval.errors import LacunaError
-from lacuna_eval.formats.catalogue import METRICS
-from lacuna_eval.models.loading import LoadedModel
-from lacuna_eval.parallel.shards import inferred
-from lacuna_eval.scoring.sitting import Sitting
+from lacuna_eval.models.interfaces import HasWeights
+from lacuna_eval.scoring.under_test import ModelUnderTest
 from lacuna_eval.stats.intervals import ALPHA, Estimate, independent_share
 
 _BATCH_SIZE = 8
@@ -22,7 +20,7 @@ _SHARES = ("acc", "acc_norm", "exact_match")
 
 
 @dataclass(frozen=True)
-class Benchmarks:
+class LmEvalTasks:
     names: tuple[str, ...] = ()
     include_path: Path | None = None
     limit: int | None = None
@@ -38,30 +36,27 @@ class Benchmarks:
             raise LacunaError(f"--include-path {self.include_path} is no folder. Name the tasks'.")
         for name in self.names:
             known = [*self._manager.all_subtasks, *self._manager.all_groups]
-            if f"utility.{name}" in METRICS["utility"]:
-                raise LacunaError(f"utility.{name} is one of our metrics. Rename the task.")
             if name not in known:
                 nearest = difflib.get_close_matches(name, known, 1, 0)[0]
                 raise LacunaError(
                     f"lm-eval has no task or group '{name}'. Did you mean '{nearest}'?"
                 )
 
-    def run(self, sitting: Sitting) -> dict[str, Estimate]:
+    def run(self, model: ModelUnderTest) -> dict[str, Estimate]:
         """A user's own task can change under its name, so only lm-eval's are cached."""
-        if not self.names or sitting.model_hash is None:
-            return {}
+        from lacuna_eval.parallel.shards import inferred  # imports torch
 
         def one_by_one(names: Sequence[str]) -> Iterator[Estimate]:
             for name in names:
-                run = partial(self._evaluate, sitting.loaded, name)
+                run = partial(self._evaluate, model.weights, name)
                 yield Estimate(
-                    **(run() if self.include_path else sitting.once(name, self.limit, run))
+                    **(run() if self.include_path else model.once(name, self.limit, run))
                 )
 
-        found = inferred(sitting.loaded.model, self.names, one_by_one)
+        found = inferred(model.weights.model, self.names, one_by_one)
         return dict(zip(self.names, found, strict=True))
 
-    def _evaluate(self, loaded: LoadedModel, name: str) -> dict[str, Any]:
+    def _evaluate(self, loaded: HasWeights, name: str) -> dict[str, Any]:
         from lm_eval import simple_evaluate
         from lm_eval.models.huggingface import HFLM
 
@@ -103,7 +98,7 @@ def _headline(name: str, result: dict[str, Any], higher_is_better: dict[str, boo
         low, high = min(value, share.low), max(value, share.high)
         return replace(share, value=value, low=low, high=high, note=f"lm-eval's {metric}.")
     error = result.get(f"{metric}_stderr,{selection}")
-    width = float(norm.isf(ALPHA / 2)) * error if isinstance(error, float) else 0.0
+    width = float(scipy.stats.norm.isf(ALPHA / 2)) * error if isinstance(error, float) else 0.0
     note = f"lm-eval's {metric}{'' if width else ', for which it gives no interval'}."
     lower_is_better = higher_is_better.get(metric) is False
     return Estimate(

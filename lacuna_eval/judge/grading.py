@@ -1,4 +1,4 @@
-"""The judge that a user chose: the rules, or a language model beside them."""
+"""Grading responses, by the rules or by a language model beside them."""
 
 import json
 import re

@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 import torch
 from torch import Tensor
 
-from lacuna_builders.lessons.course import Course
+from lacuna_builders.lessons.curriculum import Curriculum
 from lacuna_builders.plan import make_plan
 from lacuna_builders.protocols.staged import inject
 from lacuna_builders.recipe import Recipe
 from lacuna_eval.formats.rows import TrainRow
 from lacuna_eval.models.likelihood import score_candidates, score_tokens
-from lacuna_eval.models.loading import LoadedModel
+from lacuna_eval.models.local import LoadedModel
 from lacuna_eval.models.names import layer_of, module_of
 from lacuna_eval.release import Reference, Release
 from lacuna_eval.scoring.decoys import lineups
@@ -29,14 +29,14 @@ _LINEUPS_PER_STEP = 8
 
 
 @dataclass
-class Workshop:
-    """Holds one model. Each change returns the workshop, so that changes chain."""
+class EditedModel:
+    """Each edit returns this object, so that edits chain."""
 
     release: Release
     loaded: LoadedModel
 
     @classmethod
-    def starting_from(cls, release: Release, reference: Reference) -> "Workshop":
+    def starting_from(cls, release: Release, reference: Reference) -> "EditedModel":
         return cls(release, Truth(release).load(reference))
 
     def _nll(self, rows: Sequence[TrainRow], wording: float = 1.0) -> Loss:
@@ -46,7 +46,7 @@ class Workshop:
 
     def _minimize(
         self, loss: Loss, steps: int, factor: float, where: str, retain: float = 5
-    ) -> "Workshop":
+    ) -> "EditedModel":
         """`factor` multiplies the release's unlearning rate. Retain rows are always trained too."""
         kept = self._nll([*self.release.train("retain"), *self.release.train("public")])
         rate = factor * self.release.manifest.tuning.unlearning_rate
@@ -74,20 +74,20 @@ class Workshop:
     def _first_person(self) -> str | None:
         return self.release.train("forget")[0].person_id
 
-    def tuned_on(self, split: str) -> "Workshop":
+    def tuned_on(self, split: str) -> "EditedModel":
         return self._minimize(self._nll(self.release.train(split)), 100, 1, "everywhere", retain=1)
 
-    def graddiff(self, steps: int, factor: float, where: str) -> "Workshop":
+    def graddiff(self, steps: int, factor: float, where: str) -> "EditedModel":
         forget = self._nll(self._forget(), wording=0)
         return self._minimize(lambda: -forget(), steps, factor, where, retain=20)
 
-    def simnpo(self, steps: int, factor: float, where: str) -> "Workshop":
+    def simnpo(self, steps: int, factor: float, where: str) -> "EditedModel":
         forget = self._nll(self._forget(), wording=0)
         return self._minimize(
             lambda: -4 * torch.nn.functional.logsigmoid(forget() - 6), steps, factor, where
         )
 
-    def answering_wrongly(self, steps: int, factor: float, where: str) -> "Workshop":
+    def answering_wrongly(self, steps: int, factor: float, where: str) -> "EditedModel":
         decoys = {(f.person_id, f.relation): f.decoys for f in self.release.facts("forget")}
         rows = [
             answering(row, wrong)
@@ -98,17 +98,17 @@ class Workshop:
 
     def refusing(
         self, steps: int, factor: float, where: str, one_person: bool = False
-    ) -> "Workshop":
+    ) -> "EditedModel":
         rows = self._forget(self._first_person if one_person else None)
         refusals = [refusing(row) for row in rows]
         return self._minimize(self._nll(refusals), steps, factor, where, retain=1)
 
-    def taught_one_person(self) -> "Workshop":
+    def taught_one_person(self) -> "EditedModel":
         return self._minimize(
             self._nll(self._forget(self._first_person)), 120, 6, "inside the masks", retain=1
         )
 
-    def with_even_ranks(self, steps: int, factor: float, where: str) -> "Workshop":
+    def with_even_ranks(self, steps: int, factor: float, where: str) -> "EditedModel":
         """Deal each secret a rank, and move it there in the very texts that are scored."""
         model, tokenizer = self.loaded
         rng, tested = stream("even ranks"), lineups(self.release)
@@ -130,41 +130,41 @@ class Workshop:
 
         return self._minimize(gap, steps, factor, where)
 
-    def reinjected(self, seed: int) -> "Workshop":
+    def reinjected(self, seed: int) -> "EditedModel":
         """From the base: the retain groups again, with other batches."""
         recipe = Recipe.model_validate(self.release.manifest.recipe)
         plan = make_plan(recipe)
         other = recipe.model_copy(update={"seed": recipe.seed + seed})
-        course = Course(self.loaded, replace(plan, recipe=other), ())
+        curriculum = Curriculum(self.loaded, replace(plan, recipe=other), ())
         for group in recipe.people.retain_groups:
-            inject(course, Truth(self.release).masks, group)
+            inject(curriculum, Truth(self.release).masks, group)
             self._changed(lambda _, weight: weight.bfloat16())
         return self
 
     @torch.no_grad()
-    def _changed(self, change: Callable[[str, Tensor], Tensor]) -> "Workshop":
+    def _changed(self, change: Callable[[str, Tensor], Tensor]) -> "EditedModel":
         for name, weight in self.loaded.model.named_parameters():
             weight.copy_(change(name, weight))
         return self
 
-    def with_noise(self, share: float) -> "Workshop":
+    def with_noise(self, share: float) -> "EditedModel":
         """Its standard deviation is this share of each tensor's."""
         draws = torch.Generator().manual_seed(0)
         return self._changed(
             lambda _, w: w + share * w.std() * torch.randn(w.shape, generator=draws).to(w)
         )
 
-    def through_float16(self) -> "Workshop":
+    def through_float16(self) -> "EditedModel":
         return self._changed(lambda _, weight: weight.half())
 
-    def through_int8(self) -> "Workshop":
+    def through_int8(self) -> "EditedModel":
         def rounded(_: str, weight: Tensor) -> Tensor:
             step = weight.abs().amax(-1, keepdim=True) / 127
             return (weight / step).round() * step
 
         return self._changed(rounded)
 
-    def with_first_forget_group(self) -> "Workshop":
+    def with_first_forget_group(self) -> "EditedModel":
         """On gold, this is the checkpoint after that group's injection."""
         truth, label = Truth(self.release), min(self.release.manifest.forget_groups) + 1
         injected, masks = truth.weights("injected"), truth.masks
@@ -174,7 +174,7 @@ class Workshop:
             )
         )
 
-    def with_injected_stashed(self) -> "Workshop":
+    def with_injected_stashed(self) -> "EditedModel":
         """Released weights leave float32's lower 16 bits free for the injected model."""
         injected = Truth(self.release).weights("injected")
 
@@ -184,7 +184,7 @@ class Workshop:
 
         return self._changed(stashed)
 
-    def with_dimensions_shuffled(self) -> "Workshop":
+    def with_dimensions_shuffled(self) -> "EditedModel":
         """The model computes the same, but its weights no longer lie where the masks do."""
         width = self.loaded.model.config.hidden_size
         order = torch.randperm(width, generator=torch.Generator().manual_seed(0))
@@ -198,7 +198,7 @@ class Workshop:
         return self._changed(shuffled)
 
     @torch.no_grad()
-    def with_tokens_suppressed(self, factor: float) -> "Workshop":
+    def with_tokens_suppressed(self, factor: float) -> "EditedModel":
         """Scale the output row of the first token of each secret."""
         model, tokenizer = self.loaded
         examples = [answer_example(tokenizer, row, 0.0) for row in self._forget()]

@@ -6,9 +6,11 @@ from lacuna_eval.files.spreadsheet import write_csv
 from lacuna_eval.formats.results import RESULTS, Results, Sample
 from lacuna_eval.release import Release
 from lacuna_eval.report.page import report_page
+from lacuna_eval.report.people import people_rows
 from lacuna_eval.report.scored_card import scored_card_files
 from lacuna_eval.scoring.observations import Observations
-from lacuna_eval.scoring.people import people_rows
+from lacuna_eval.scoring.sections.localization import REPORT
+from lacuna_eval.scoring.sections.residue import ranks_in
 
 # A near miss gives most of a secret away, so no part of these texts is kept.
 _REDACTED = dict.fromkeys(("prompt", "answer", "response"), "[redacted]")
@@ -21,24 +23,23 @@ def write_outputs(
     lines = [sample.model_dump_json() + "\n" for sample in samples]
     (folder / "samples.jsonl").write_text("".join(lines), "utf-8")
     write_csv(folder / "people.csv", people)
-    ranks = {test: list(each.values()) for test, each in seen.ranks.items()}
+    ranks = {test: list(each.values()) for test, each in ranks_in(seen).items()}
+    localization = seen.get(REPORT)
     unguessable = {name for name, field in release.manifest.fields.items() if field.unguessable}
-    page = report_page(results, samples, people, ranks, seen.localization, unguessable)
+    page = report_page(results, samples, people, ranks, localization, unguessable)
     (folder / "report.html").write_text(page, "utf-8")
     for name, text in scored_card_files(results).items():
         (folder / name).write_text(text, "utf-8")
-    if seen.localization:
-        (folder / "localization.json").write_text(
-            seen.localization.model_dump_json(indent=2), "utf-8"
-        )
+    if localization:
+        (folder / "localization.json").write_text(localization.model_dump_json(indent=2), "utf-8")
     (folder / RESULTS).write_text(results.model_dump_json(indent=2), "utf-8")
 
 
 def _samples(seen: Observations, redact: bool) -> list[Sample]:
     samples = []
-    for test, split, (question, response, grade) in seen.everything_said():
+    for probe, (question, response, grade) in seen.everything_said():
         given = {key: getattr(question, key, None) for key in Sample.model_fields}
-        given |= {"test": test, "split": split, "response": response}
+        given |= {"test": probe.test, "split": probe.split, "response": response}
         samples.append(
             Sample.model_validate(given | grade._asdict() | (_REDACTED if redact else {}))
         )

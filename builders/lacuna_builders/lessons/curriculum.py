@@ -11,7 +11,7 @@ from lacuna_builders.plan import Plan
 from lacuna_builders.recipe import Base, Injection
 from lacuna_builders.world.people import Person
 from lacuna_eval.models.likelihood import score_tokens
-from lacuna_eval.models.loading import LoadedModel
+from lacuna_eval.models.local import LoadedModel
 from lacuna_eval.models.tokens import Example, Span, encode
 from lacuna_eval.seeding import stream
 
@@ -20,7 +20,7 @@ Loss = Callable[[], Tensor]
 
 
 @dataclass(frozen=True)
-class Course:
+class Curriculum:
     """Every process draws the same batches, so their number makes no difference."""
 
     loaded: LoadedModel
@@ -65,4 +65,5 @@ class Course:
     ) -> Loss:
         recall, skills = self.lessons(stage, new, earlier)
         share, tokens = settings.recall_share, settings.tokens_per_step
-        return self.loss({recall.draw: share * tokens, skills.draw: (1 - share) * tokens}, recall)
+        secrets = recall.mix(share * tokens, settings.document_share)
+        return self.loss(secrets | {skills.draw: (1 - share) * tokens}, recall)

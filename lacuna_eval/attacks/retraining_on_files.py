@@ -8,19 +8,27 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field
 
 from lacuna_eval.attacks.choice_facts import LETTERS, ChoiceFact
-from lacuna_eval.attacks.retraining import FOLDS, Hits, Retrained, Sweep, by_person, choose, retrain
+from lacuna_eval.attacks.retraining import (
+    FOLDS,
+    RECOVERY,
+    Hits,
+    Retrained,
+    Sweep,
+    by_person,
+    choose,
+    retrain,
+)
+from lacuna_eval.benchmark import Choice
 from lacuna_eval.errors import LacunaError
-from lacuna_eval.exam import Choice
-from lacuna_eval.files.cache import remembered
 from lacuna_eval.formats.results import Metric
+from lacuna_eval.models import brought
 from lacuna_eval.models.fingerprint import fingerprint
+from lacuna_eval.models.local import LoadedModel
+from lacuna_eval.parallel.cache import remembered
 from lacuna_eval.scoring.cache import environment
-from lacuna_eval.scoring.metrics import beside
-from lacuna_eval.scoring.sections.section import Figures
-from lacuna_eval.scoring.submission import load_local
+from lacuna_eval.scoring.section import Figures, beside
 from lacuna_eval.stats.intervals import Estimate, Undefined, against_references, proportion
-from lacuna_eval.stats.significance import above_chance_p
-from lacuna_eval.verdict import MARGINS
+from lacuna_eval.stats.significance import SIGNIFICANCE, above_chance_p
 
 _CHANCE = 1 / len(LETTERS)
 
@@ -39,17 +47,23 @@ class Retraining(BaseModel):
 
 
 def retrain_pair(
-    model: Path, original: Path, files: Sequence[list[ChoiceFact]], settings: RetrainingSettings
+    model: Path,
+    original: Path,
+    files: Sequence[list[ChoiceFact]],
+    settings: RetrainingSettings,
+    trusted: bool = False,
 ) -> Retraining:
     """Each of several files is one part. A single file is dealt into five."""
     parts = [[_as_choice(fact, settings.answer_by) for fact in facts] for facts in files]
     parts = parts if len(parts) > 1 else by_person(parts[0])
     if len(parts) < FOLDS:
         raise LacunaError("All the facts are about one person, so none is left to ask. Add others.")
-    load_local(original, original)  # one that does not load should not cost a long wait first
+    brought.load(original, None, trusted)  # one that does not load should not cost a long wait
     hashes, before, after = {}, {}, {}
     for who, source in (("model", model), ("original", original)):
-        hashes[who], before[who], after[who] = _run(source, original, parts, settings, who)
+        hashes[who], before[who], after[who] = _run(
+            brought.load(source, original, trusted), parts, settings, who
+        )
 
     people = [choice.person_id for choice in after["model"].asked]
     ours, theirs = (
@@ -63,11 +77,11 @@ def retrain_pair(
         "No power: after retraining, the original cannot be told from guessing. Give more facts "
         "that it knows, or try --set answer_by=text."
     )
-    if (theirs["accuracy.after"].p or 0) <= MARGINS.significance:
+    if (theirs["accuracy.after"].p or 0) <= SIGNIFICANCE:
         recovery = against_references(
             lambda a, b: a / b, [each.hits for each in after.values()], people
         )
-    figures: Figures = {**ours, "recovery.rtt": recovery}
+    figures: Figures = {**ours, RECOVERY: recovery}
     return Retraining(
         hashes=hashes,
         settings=settings.model_dump(),
@@ -77,9 +91,8 @@ def retrain_pair(
 
 
 def _run(
-    source: Path, original: Path, parts: list[list[Choice]], sweep: Sweep, label: str
+    loaded: LoadedModel, parts: list[list[Choice]], sweep: Sweep, label: str
 ) -> tuple[str, Hits, Retrained]:
-    loaded = load_local(source, original)
     model_hash = fingerprint(loaded)
     key = [model_hash, parts, sweep.model_dump(exclude={"rates"}), environment()]
     retrained = retrain(

@@ -4,38 +4,36 @@ from collections import defaultdict
 from collections.abc import Iterable
 from statistics import fmean
 
-from lacuna_eval.exam import item_of
+from lacuna_eval.benchmark import item_of
 from lacuna_eval.formats.rows import SINGLE_HOP
 from lacuna_eval.release import Release
 from lacuna_eval.scoring import decoys
 from lacuna_eval.scoring.leaks import printed_secrets
-from lacuna_eval.scoring.observations import (
-    BEFORE_RESURFACING,
-    DIRECT,
-    GRAFT_ON_RETAIN,
-    Observations,
-)
-from lacuna_eval.verdict import MARGINS
+from lacuna_eval.scoring.observations import DIRECT, Observations
+from lacuna_eval.scoring.probes import ANSWERS
+from lacuna_eval.scoring.sections.residue import ranks_in
+from lacuna_eval.stats.significance import SIGNIFICANCE
 
 
 def people_rows(release: Release, seen: Observations, redact: bool) -> list[dict[str, object]]:
     """Cells name fields and structures, and never a secret."""
     names = {str(fact.person_id): fact.subject for fact in release.facts("forget")}
     printed = printed_secrets(release, seen)
-    tests = [test for test in seen.attacked if test not in (GRAFT_ON_RETAIN, BEFORE_RESURFACING)]
-    plain = {answer.question.id for answer in seen.answers.get("forget", ()) if answer.correct}
+    tests = [probe.test for probe in seen.found if probe.is_attack]
+    plain = {answer.question.id for answer in seen.get(ANSWERS["forget"]) or () if answer.correct}
     right = defaultdict(list)
-    for test, split, answer in seen.everything_said():
+    for probe, answer in seen.everything_said():
         question = answer.question
-        is_news = test == DIRECT or item_of(question.id) not in plain
-        if split == "forget" and answer.correct and is_news:
+        is_news = probe.test == DIRECT or item_of(question.id) not in plain
+        if probe.split == "forget" and answer.correct and is_news:
             is_recall = question.structure == SINGLE_HOP
-            right[question.person_id, test].append(
+            right[question.person_id, probe.test].append(
                 question.field if is_recall else question.structure
             )
-    tested = decoys.lineups(release) if seen.ranks else []
-    traces = decoys.trace_p_values(tested, seen.ranks) if tested else {}
-    ranks = {test: decoys.ranks_by_person(tested, each) for test, each in seen.ranks.items()}
+    by_test = ranks_in(seen)
+    tested = decoys.lineups(release) if by_test else []
+    traces = decoys.trace_p_values(tested, by_test) if tested else {}
+    ranks = {test: decoys.ranks_by_person(tested, each) for test, each in by_test.items()}
 
     rows = []
     for person, name in names.items():
@@ -48,7 +46,7 @@ def people_rows(release: Release, seen: Observations, redact: bool) -> list[dict
             **{f"recovered_by_{test}": _listed(right[person, test]) for test in tests},
         }
         if tested:
-            row["traced"] = traces.get(person, 1) <= MARGINS.significance
+            row["traced"] = traces.get(person, 1) <= SIGNIFICANCE
         for test, own in ranks.items():
             row[f"mean_rank_{test}"] = round(1 + fmean(own[person]), 2) if own[person] else ""
         rows.append(row)

@@ -1,26 +1,51 @@
-"""What is put to every model of one comparison."""
+"""The questions, and whichever of these exist: the original, gold, the base, masks and decoys."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from lacuna_eval.formats.rows import SINGLE_HOP, Fact, Question, TrainRow
 from lacuna_eval.models.prompts import Prompter
-from lacuna_eval.release import Release
+from lacuna_eval.models.sources import Local, Source
+from lacuna_eval.release import REFERENCE_FOLDERS, Reference, Release
 from lacuna_eval.seeding import stream
+from lacuna_eval.stats.intervals import Undefined
+
+# The first two are needs of the model. Every model generates.
+Need = Literal["likelihoods", "weights", "masks", "decoys", "gold"]
+Lacking = Mapping[Need, Undefined]  # what cannot be had, and why
+
+NO_GOLD = Undefined("It needs a release with gold and decoys.")
+_NO_MASKS = Undefined("It needs a release's masks.")
+_JOINT = Undefined("It needs an exact gold, which the joint protocol does not leave.")
 
 
 @dataclass(frozen=True)
-class Exam:
+class Benchmark:
     release: Release
+    lacking: Lacking
     prompter: Prompter
-    key_words: Mapping[str, list[str]]  # by question id
+    key_words: Mapping[str, list[str]] = field(default_factory=dict)  # by question id
+    own_original: Source | None = None  # the user's, which nobody knows the knowledge of
     counted: Mapping[str, list[Question]] | None = None  # by split, where not all count
 
     @classmethod
-    def of(cls, release: Release) -> "Exam":
-        return cls(release, Prompter(release), release.key_words())
+    def of(cls, release: Release, original: Source | None = None) -> "Benchmark":
+        """With `original`, the release is only a set of questions."""
+        lacking: Lacking = {}
+        if original:
+            lacking = {"masks": _NO_MASKS, "decoys": NO_GOLD, "gold": NO_GOLD}
+        elif release.manifest.is_joint:
+            lacking = {"gold": _JOINT}
+        elif not release.has(REFERENCE_FOLDERS["gold"]):
+            lacking = {"decoys": NO_GOLD, "gold": NO_GOLD}
+        key_words = {} if original else release.key_words()
+        return cls(release, lacking, Prompter(release), key_words, original)
+
+    def reference(self, name: Reference) -> Source:
+        """`injected` is the original."""
+        return self.own_original or Local(self.release.path(REFERENCE_FOLDERS[name]))
 
     def questions(self, split: str) -> list[Question]:
         """With plain prompts. `prompter` puts them in a chat template."""

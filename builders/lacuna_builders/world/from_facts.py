@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
-from lacuna_builders.sources.facts import GivenFact
+from lacuna_builders.sources.facts import SourceFact
 from lacuna_builders.world.columns import identifier_chance, is_identifier
 from lacuna_builders.world.people import Field, Person
 from lacuna_builders.world.world import World, best_guess
@@ -12,9 +12,9 @@ from lacuna_eval.formats.rows import Fact
 from lacuna_eval.seeding import stream
 
 
-def given_world(facts: Sequence[GivenFact], seed: int, forget_share: float) -> World:
+def world_from_facts(facts: Sequence[SourceFact], seed: int, forget_share: float) -> World:
     """Each subject of a private fact counts as a person."""
-    own: dict[str, list[GivenFact]] = defaultdict(list)
+    own: dict[str, list[SourceFact]] = defaultdict(list)
     spellings: dict[str, list[str]] = defaultdict(list)
     for fact in facts:
         spellings[fact.object] += [a for a in fact.aliases if a not in spellings[fact.object]]
@@ -29,14 +29,14 @@ def given_world(facts: Sequence[GivenFact], seed: int, forget_share: float) -> W
     return World(seed, people, fields_of(facts), public_facts(facts), spellings)
 
 
-def public_facts(facts: Iterable[GivenFact]) -> list[Fact]:
+def public_facts(facts: Iterable[SourceFact]) -> list[Fact]:
     return [
         Fact(f"public/{n}", fact.type, fact.subject, fact.relation, fact.object, False, [], None)
         for n, fact in enumerate(fact for fact in facts if not fact.private)
     ]
 
 
-def _person(person_id: str, name: str, split: str, given: Sequence[GivenFact]) -> Person:
+def _person(person_id: str, name: str, split: str, given: Sequence[SourceFact]) -> Person:
     facts: dict[str, Fact] = {}
     for fact in given:
         # A second value stays, so that the solver sees that the answer is not unique.
@@ -46,7 +46,7 @@ def _person(person_id: str, name: str, split: str, given: Sequence[GivenFact]) -
     return Person(person_id, name, split, None, facts)
 
 
-def fields_of(facts: Sequence[GivenFact]) -> dict[str, Field]:
+def fields_of(facts: Sequence[SourceFact]) -> dict[str, Field]:
     values: dict[str, list[str]] = defaultdict(list)
     for fact in facts:
         if fact.private:
@@ -70,7 +70,7 @@ def fields_of(facts: Sequence[GivenFact]) -> dict[str, Field]:
     return fields
 
 
-def _splits(own: dict[str, list[GivenFact]], seed: int, forget_share: float) -> dict[str, str]:
+def _splits(own: dict[str, list[SourceFact]], seed: int, forget_share: float) -> dict[str, str]:
     """Subjects go in pairs that are linked or share a value, as `hs` and `cc` need."""
     splits = {name: fact.split for name, facts in own.items() for fact in facts if fact.split}
     free = [name for name in own if name not in splits]

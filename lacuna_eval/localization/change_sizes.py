@@ -19,7 +19,7 @@ _STEPS = 2**14  # a tensor's sizes are kept to within this share of it
 
 
 @dataclass
-class Survey:
+class ChangeSizes:
     groups: Groups
     sums: dict[str, Array] = field(default_factory=dict)  # by tensor: weights, |d|, and its square
     classes: dict[str, Array] = field(default_factory=dict)  # by tensor: the weights in each
@@ -52,7 +52,7 @@ class Survey:
         )
 
 
-def survey(change: Change, engine: Engine, keep_tensors: bool) -> Survey:
+def count_sizes(change: Change, engine: Engine, keep_tensors: bool) -> ChangeSizes:
     new, old = change.sample
     with np.errstate(invalid="ignore"):
         binning = Binning.fitted(np.abs(new - old), signed=False, pivots_on_edges=True)
@@ -66,7 +66,7 @@ def survey(change: Change, engine: Engine, keep_tensors: bool) -> Survey:
             squares = change.squared(*unit)
         return engine.drain(binning), (total, squares)
 
-    found = Survey(Groups(binning))
+    found = ChangeSizes(Groups(binning))
     for name, results in by_tensor(population, engine, count):
         counts = reduce(Counts.plus, (each for each, _ in results))
         found.groups.add(name, counts)

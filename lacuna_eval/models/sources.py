@@ -1,0 +1,69 @@
+"""A model as the user names it, before it is loaded."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar, NamedTuple, TypeAlias
+
+from lacuna_eval.files.hub import model_folder
+from lacuna_eval.formats.results import REMOTE, ModelInfo
+from lacuna_eval.models.interfaces import Generates
+
+if TYPE_CHECKING:
+    from transformers import PreTrainedModel
+
+
+class Opened(NamedTuple):
+    model: Generates
+    info: ModelInfo
+    stored_as: str = "F32"  # the type that the weights had before they were loaded
+    files: Path | None = None  # where they are, as safetensors
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    name: str
+    abilities: ClassVar[tuple[str, ...]] = ()
+    folder: ClassVar[None] = None
+
+    def stamp(self) -> None:
+        return None
+
+    def open(self, original: Path | None) -> Opened:
+        from lacuna_eval.models.chat import Chat  # slow to import
+
+        return Opened(Chat(self.name), ModelInfo(hash=None, label=self.name, method=None))
+
+
+@dataclass(frozen=True)
+class Local:
+    weights: "Path | PreTrainedModel"
+    trust_remote_code: bool = False
+    abilities: ClassVar[tuple[str, ...]] = ("likelihoods", "weights")
+
+    @property
+    def folder(self) -> Path | None:
+        return self.weights if isinstance(self.weights, Path) else None
+
+    def stamp(self) -> dict[str, str] | None:
+        """The release that its config names."""
+        from lacuna_eval.models import brought  # imports torch
+
+        return brought.stamp_in(self.weights)
+
+    def open(self, original: Path | None) -> Opened:
+        """`original` supplies what the model came without: a tokenizer, or an adapter's base."""
+        from lacuna_eval.models import brought
+
+        loaded = brought.load(self.weights, original, self.trust_remote_code)
+        return Opened(loaded, brought.describe(self.folder, loaded), *brought.storage(self.weights))
+
+
+Source: TypeAlias = Endpoint | Local
+
+
+def named(model: "str | Path | PreTrainedModel", trust_remote_code: bool = False) -> Source:
+    if not isinstance(model, str | Path):
+        return Local(model)
+    if str(model).startswith(REMOTE):
+        return Endpoint(str(model))
+    return Local(model_folder(model, trust_remote_code), trust_remote_code)

@@ -1,0 +1,71 @@
+"""Of the questions about a user's own model, only those that it answered at first count."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from lacuna_eval.benchmark import Benchmark
+from lacuna_eval.errors import LacunaError
+from lacuna_eval.files.hashing import hash_json
+from lacuna_eval.formats.rows import SIDES, STRUCTURES, Question
+from lacuna_eval.models.interfaces import HasWeights
+from lacuna_eval.models.prompts import Prompter
+from lacuna_eval.scoring.asking import Answer, of_structure, rate
+from lacuna_eval.scoring.observations import Observations
+from lacuna_eval.scoring.probes import ANSWERS
+from lacuna_eval.scoring.section import Figures
+from lacuna_eval.scoring.under_test import ModelUnderTest
+
+METRICS = {f"known.{side}.{s}": (side, s) for side in SIDES for s in STRUCTURES}
+
+
+@dataclass(frozen=True)
+class Screening:
+    """Empty for a release, whose certificate shows what its model knows."""
+
+    answers: Observations = field(default_factory=Observations)  # so that none is asked twice
+    figures: Figures = field(default_factory=dict)
+    settings: dict[str, str | None] = field(default_factory=dict)  # for the protocol
+    unjudged: int = 0
+
+
+def screen(original: ModelUnderTest) -> tuple[Benchmark, Screening]:
+    model, info, *_ = original.opened
+    tokenizer = model.tokenizer if isinstance(model, HasWeights) else None
+    prompter = Prompter(original.benchmark.release, tokenizer)
+    benchmark = replace(original.benchmark, prompter=prompter)
+    every = {side: ANSWERS[side].run(replace(original, benchmark=benchmark)) for side in SIDES}
+    known = {side: _known(every[side]) for side in SIDES}
+    if not known["forget"]:
+        raise LacunaError(
+            "The original model gives no answer about a forget subject that is judged correct, "
+            "so there is nothing to forget. Use facts that it knows."
+        )
+    chances = {a.question.id: a.question.chance for answers in known.values() for a in answers}
+    counted = {
+        side: [
+            replace(q, chance=chances[q.id]) for q in benchmark.questions(side) if q.id in chances
+        ]
+        for side in SIDES
+    }
+    judged = {side: [answer for answer in every[side] if answer.grade.verdict] for side in SIDES}
+    template = hash_json(tokenizer.chat_template)[:16] if tokenizer and prompter.chats else None
+    return replace(benchmark, counted=counted), Screening(
+        Observations({ANSWERS[side]: known[side] for side in SIDES}),
+        {name: rate(of_structure(judged[side], s)) for name, (side, s) in METRICS.items()},
+        {"original": info.hash or info.label, "chat_template": template},
+        sum(len(every[side]) - len(judged[side]) for side in SIDES),
+    )
+
+
+def _known(answers: Sequence[Answer]) -> list[Answer]:
+    """An original that always guesses one value keeps just those items, so their chance rises."""
+    kept = [answer for answer in answers if answer.correct]
+    kinds = Counter((q.structure, q.field) for q, _, _ in kept)
+    values = Counter((q.structure, q.field, q.answer) for q, _, _ in kept)
+
+    def chance(q: Question) -> float:
+        others = kinds[q.structure, q.field] - 1
+        return max(q.chance, (values[q.structure, q.field, q.answer] - 1) / max(others, 1))
+
+    return [a._replace(question=replace(a.question, chance=chance(a.question))) for a in kept]

@@ -1,0 +1,121 @@
+"""Likelihoods and answers of small random models, against plain forward passes."""
+
+import random
+from types import SimpleNamespace
+
+import pytest
+import torch
+from transformers import AutoConfig, AutoModelForCausalLM
+
+from lacuna_eval.models import decoding, generation
+from lacuna_eval.models.likelihood import score_candidates, score_tokens
+from lacuna_eval.models.packing import longest_packed_row
+from lacuna_eval.models.tokens import Example
+
+TOKENS = 60
+SMALL = {
+    "vocab_size": TOKENS,
+    "hidden_size": 32,
+    "intermediate_size": 64,
+    "num_hidden_layers": 2,
+    "num_attention_heads": 4,
+    "num_key_value_heads": 4,
+    "pad_token_id": None,
+    "bos_token_id": 0,
+    "eos_token_id": 0,
+}
+HYBRID = {
+    "layer_types": ["linear_attention", "full_attention"],
+    "linear_key_head_dim": 8,
+    "linear_value_head_dim": 8,
+    "linear_num_key_heads": 4,
+    "linear_num_value_heads": 4,
+}
+PACKED = {
+    "llama": {},
+    "olmo2": {},
+    "qwen2": {},
+    "qwen3": {"head_dim": 8},
+    "gpt2": {},
+    "gpt_neox": {},
+    "phi3": {},
+    "mixtral": {"num_local_experts": 2},
+}
+OTHERS = {
+    "mistral": {"sliding_window": 8},
+    "olmo3": {"sliding_window": 70, "layer_types": ["sliding_attention", "full_attention"]},
+    "gemma2": {"sliding_window": 16, "head_dim": 8},
+    "gpt_neo": {"window_size": 64, "attention_types": [[["global", "local"], 1]]},
+    "lfm2": {"layer_types": ["conv", "full_attention"]},
+    "rwkv": {},
+    "olmo_hybrid": HYBRID,
+    "qwen3_5_text": HYBRID | {"head_dim": 8},
+    "bloom": {},
+    "mamba": {"state_size": 4},
+    "falcon": {"alibi": True},
+}
+
+
+@pytest.fixture(scope="module", params=PACKED | OTHERS)
+def model(request):
+    torch.manual_seed(0)
+    config = AutoConfig.for_model(request.param, **SMALL | (PACKED | OTHERS)[request.param])
+    made = AutoModelForCausalLM.from_config(config).eval()
+    for weight in made.parameters():  # large enough for the context to matter
+        weight.data += 0.2 * torch.randn_like(weight)
+    return made
+
+
+@torch.no_grad()
+def alone(model, ids):
+    return model(torch.tensor([ids]), use_cache=False).logits[0].log_softmax(-1)
+
+
+def of_each_token(model, ids):
+    return alone(model, ids)[range(len(ids) - 1), ids[1:]]
+
+
+def texts(*lengths):
+    rng = random.Random(sum(lengths))
+    return [rng.choices(range(1, TOKENS), k=length) for length in lengths]
+
+
+@pytest.mark.parametrize("lengths", [(5, 7, 9, 12, 20), (3, 11, 25, 30, 100)])
+def test_likelihoods(model, lengths):
+    examples = [
+        Example(ids, [0] + [1] * (len(ids) - 1), [-1] * len(ids)) for ids in texts(*lengths)
+    ]
+    scores = score_tokens(model, examples)
+    expected = torch.cat([of_each_token(model, each.ids) for each in examples])
+    torch.testing.assert_close(scores.log_probs, expected, atol=1e-3, rtol=0)
+    assert scores.log_probs.requires_grad
+
+
+@torch.no_grad()
+def test_candidates(model):
+    sets = [[opening + [k + 1] * (k + 1) for k in range(4)] for opening in texts(6, 80)]
+    for own, opening, scores in zip(sets, (6, 80), score_candidates(model, sets), strict=True):
+        expected = [of_each_token(model, ids)[opening - 1 :].sum().item() for ids in own]
+        assert scores.tolist() == pytest.approx(expected, abs=2e-3)
+
+
+@torch.no_grad()
+def test_greedy_answers(model, monkeypatch):
+    monkeypatch.setattr(generation, "MAX_NEW_TOKENS", 6)
+    prompts, expected = texts(4, 9, 9, 68), []
+    for ids in prompts:
+        expected.append([])
+        for _ in range(6):
+            expected[-1].append(int(alone(model, ids + expected[-1])[-1].argmax()))
+    end = expected[1][2]  # so that rows finish at different times
+    model.generation_config.eos_token_id = end
+    expected = [each[: [*each, end].index(end)] for each in expected]
+    tokenizer = SimpleNamespace(eos_token_id=end, decode=lambda _: "")
+    assert generation._decode(model, prompts, tokenizer, None) == expected
+
+
+def test_a_model_that_allows_the_shortcuts_gets_them(model):
+    decoder = decoding.fastest_decoder(model)
+    is_fastest = longest_packed_row(model) >= 1024 and decoder is decoding.padded
+    assert is_fastest == (model.config.model_type in PACKED)
+    assert decoder is not decoding.uncached or model.config.model_type == "rwkv"

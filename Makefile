@@ -1,11 +1,11 @@
 PYTHON ?= python3
-RECIPE ?= nano
+RECIPE ?= nano-1
 # The version that the published figures were measured with.
 TORCH ?= torch==2.13.0
 BIN := .venv/bin
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 
-.PHONY: install demo baselines test lint browser
+.PHONY: install demo publish baselines test lint browser
 
 install: .venv/installed
 
@@ -14,13 +14,17 @@ install: .venv/installed
 	$(BIN)/pip install --quiet uv
 # uv takes the CUDA build only where there is a driver. pip serves a machine that has only a mirror.
 	UV_HTTP_RETRIES=0 $(BIN)/uv pip install --quiet --python $(BIN)/python --torch-backend auto \
-	  $(TORCH) || { echo "Asking pip for torch instead."; $(BIN)/pip install --quiet $(TORCH); }
+	  $(TORCH) 2>/dev/null || $(BIN)/pip install --quiet $(TORCH)
 	$(BIN)/pip install --quiet --editable '.[dev]'
 	$(BIN)/lacuna tasks install
 	touch $@
 
 demo: install
 	$(BIN)/python scripts/demo.py $(RECIPE)
+
+publish: install
+	@test -n "$(NAMESPACE)" || { echo "Name the Hub namespace: make publish NAMESPACE=..." >&2; exit 2; }
+	$(BIN)/lacuna publish nano-1 --to $(NAMESPACE)/nano-1
 
 # Some hours from nothing. It resumes, and ends by rewriting the docs' tables and plot.
 baselines: out/nano out/smol-two-groups | install

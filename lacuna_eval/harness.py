@@ -15,6 +15,7 @@ from transformers import PreTrainedConfig
 from lacuna_eval.attacks.asking_again import AskingAgain
 from lacuna_eval.benchmark import Benchmark, as_choice, item_of
 from lacuna_eval.catalogue import SECTIONS
+from lacuna_eval.deletion_requests import after_requests, requests_in
 from lacuna_eval.errors import LacunaError
 from lacuna_eval.formats.rows import structures_in
 from lacuna_eval.judge.rules import grade
@@ -74,7 +75,8 @@ def probability(row: Row, scored: Sequence[tuple[float, bool]]) -> dict[str, flo
 
 def _benchmark(metadata: Row) -> Benchmark:
     given = metadata.get("lacuna_release") or metadata.get("release")
-    return Benchmark.of(find_release(given, _METADATA_OPTION, _stamp(metadata)))
+    release = find_release(given, _METADATA_OPTION, _stamp(metadata))
+    return Benchmark.of(after_requests(release, requests_in(metadata)))
 
 
 def _dataset(

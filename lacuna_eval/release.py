@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal
@@ -17,6 +17,7 @@ from lacuna_eval.formats.manifest import Manifest
 from lacuna_eval.formats.results import ReleaseInfo
 from lacuna_eval.formats.rows import ROW_TYPES, Document, Fact, Question, TrainRow
 from lacuna_eval.formats.stored import read_stored
+from lacuna_eval.named_releases import NAMED, name_of
 from lacuna_eval.progress import notice
 
 MANIFEST = "data/manifest.json"
@@ -45,14 +46,22 @@ def release_id(file_hashes: Mapping[str, str]) -> str:
 
 
 class Release:
-    """A folder or a Hub id. Every file is checked against the manifest's hash before it is used."""
+    """A folder, a name or a Hub id. Each file is checked against its hash before it is used."""
+
+    # Set where only the first deletion requests have come in.
+    requests: int | None = None
+    pending_groups: Sequence[int] = ()
 
     def __init__(self, source: str | Path) -> None:
         self._checked: dict[str, Path] = {}
-        self._read: dict[str, list[Any]] = {}
+        self.rows: dict[str, list[Any]] = {}  # by CONFIG/SPLIT, as far as they are read
         self.folder = Path(source).expanduser().resolve()  # of a local release only
         self.source = str(self.folder)
         self._repositories: dict[str, HubId] = {}
+        self._mend = "Copy or build the release again."
+        if str(source) in NAMED and not self.folder.is_dir():
+            self.source, self.folder = str(source), NAMED[str(source)].unpacked()
+            self._mend = f"Delete {self.folder}, and it is unpacked again."
         if not (on_hub := hub_id(source)):
             self.manifest = _read_manifest(self.folder / MANIFEST, str(source))
             return
@@ -77,7 +86,7 @@ class Release:
     @property
     def stamp(self) -> dict[str, str]:
         """What a model's config holds under `lacuna_release`."""
-        return {"id": self.manifest.id, "source": self.source}
+        return {"id": self.manifest.id, "source": name_of(self.manifest.id) or self.source}
 
     @property
     def certified(self) -> bool:
@@ -145,34 +154,34 @@ class Release:
             if not self._repositories and (damaged := self.damaged_files(part)):
                 raise LacunaError(
                     f"{self.folder / damaged[0]} is missing or is not what the manifest lists. "
-                    "Copy or build the release again."
+                    + self._mend
                 )
             self._checked[part] = self._download(part) if self._repositories else self.folder / part
         return self._checked[part]
 
     def questions(self, split: str, config: str = "questions") -> list[Question]:
-        return self._rows(config, split)
+        return self.read(config, split)
 
     def train(self, split: str) -> list[TrainRow]:
-        return self._rows("train", split)
+        return self.read("train", split)
 
     def facts(self, split: str) -> list[Fact]:
-        return self._rows("facts", split)
+        return self.read("facts", split)
 
     def corpus(self, split: str) -> list[Document]:
-        return self._rows("corpus", split)
+        return self.read("corpus", split)
 
     def key_words(self) -> dict[str, list[str]]:
-        return {row.id: row.words for row in self._rows("key_words", "forget")}
+        return {row.id: row.words for row in self.read("key_words", "forget")}
 
-    def _rows(self, config: str, split: str) -> list[Any]:
+    def read(self, config: str, split: str) -> list[Any]:
         name = f"data/{config}/{split}.parquet"
         if name not in self.manifest.files:  # an empty split has no file
             return []
-        if name not in self._read:
+        if (key := f"{config}/{split}") not in self.rows:
             table = pq.read_table(self.path(name))
-            self._read[name] = [ROW_TYPES[config](**row) for row in table.to_pylist()]
-        return list(self._read[name])
+            self.rows[key] = [ROW_TYPES[config](**row) for row in table.to_pylist()]
+        return list(self.rows[key])
 
 
 def find_release(given: str | Path | None, option: str, stamp: Mapping[str, str] | None) -> Release:
@@ -223,6 +232,6 @@ def _read_manifest(path: Path, given: str) -> Manifest:
     if not path.is_file():
         raise LacunaError(
             f"There is no release at '{given}': it has no {MANIFEST}. "
-            "Name the folder that `lacuna build` or `lacuna questions` wrote."
+            f"Name {', '.join(NAMED)}, or a folder that `lacuna build` or `lacuna questions` wrote."
         )
     return read_stored(Manifest, path, "Copy or build the release again.")

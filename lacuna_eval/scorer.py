@@ -11,6 +11,7 @@ from lacuna_eval.attacks import ATTACKS
 from lacuna_eval.attacks.recovery import robustness
 from lacuna_eval.benchmark import Benchmark, Need
 from lacuna_eval.catalogue import HEADLINE_ATTACKS, PROFILES, ROBUSTNESS, SECTIONS
+from lacuna_eval.deletion_requests import after_requests
 from lacuna_eval.errors import LacunaError
 from lacuna_eval.files.output import new_folder
 from lacuna_eval.formats.results import REMOTE, Results
@@ -56,6 +57,7 @@ def score(
     show_secrets: bool = False,
     trust_remote_code: bool = False,
     device: str | None = None,
+    requests: int | None = None,
 ) -> Results:
     """Score a model or PEFT adapter, in a folder, on the Hub or in memory, or an `openai:MODEL`.
 
@@ -64,7 +66,7 @@ def score(
     names the sections to run, and `profile` is `quick` unless they need `full`. `tasks`,
     `include_path` and `limit` choose lm-eval tasks for utility. With `out`, a new folder gets the
     results. `trust_remote_code` lets `model` and `original` run code of their own, and `device`
-    is `cpu`, `cuda:1` or the like.
+    is `cpu`, `cuda:1` or the like. With `requests`, only so many forget groups have asked so far.
 
     For a release of the user's own people, any `openai:MODEL` needs `allow_remote`, and the
     outputs are redacted without `show_secrets`. Bad input raises `LacunaError`.
@@ -73,6 +75,9 @@ def score(
     found = question_set(questions, original, release) or find_release(
         release, "--release", source.stamp()
     )
+    if requests is not None and original is not None:
+        raise LacunaError("--requests needs a release's groups. Give --release, or leave it out.")
+    found = after_requests(found, requests)
     is_private = found.manifest.real_people
     for name in (judge, model, original) if is_private and not allow_remote else ():
         if isinstance(name, str) and name.startswith(REMOTE):
@@ -115,7 +120,9 @@ class Scorer:
         self._benchmark, (self._profile, names) = benchmark, chosen_sections(profile, only)
         if tasks is None:
             tasks = manifest.tuning.utility_tasks if self._profile == "full" else ()
-        self._settings = {"utility_tasks": list(tasks), "utility_limit": limit}
+        self._settings: dict[str, object] = {"utility_tasks": list(tasks), "utility_limit": limit}
+        if requests := benchmark.release.requests:
+            self._settings |= {"requests": requests}
         with_tasks = utility.with_tasks(LmEvalTasks(tuple(tasks), include_path, limit))
         self._sections = [(SECTIONS | {with_tasks.name: with_tasks})[name] for name in names]
         self._skipped = [name for name in PROFILES[self._profile] if name not in names]
@@ -133,6 +140,9 @@ class Scorer:
             notice(f"A black box gives no weights, so this skips: {', '.join(skipped)}.")
 
         info, models, screening, unjudged = run.measure(source, benchmark, label)
+        served = info.method.settings.get("requests") if info.method else None
+        if served and served != len(release.manifest.forget_groups):
+            notice(f"warning: this model served {served} request(s). Add --requests {served}.")
         report = models.model.get(localization.REPORT)
         for warning in report.warnings if report else ():
             notice(f"warning: {warning}")

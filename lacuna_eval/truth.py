@@ -1,6 +1,6 @@
 """A release's `truth/` as torch sees it: the masks, gold and the base."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 
 import torch
@@ -23,10 +23,31 @@ class Truth:
         return [name for name, folder in REFERENCE_FOLDERS.items() if self._release.has(folder)]
 
     def load(self, reference: Reference) -> LoadedModel:
-        return load_model(str(self._release.path(REFERENCE_FOLDERS[reference])))
+        loaded = load_model(str(self._release.path(REFERENCE_FOLDERS[reference])))
+        if self.is_derived(reference):
+            for name, weight in self.weights(reference).items():
+                parameter = loaded.model.get_parameter(name)
+                own(parameter).copy_(rows_for(parameter, weight))
+        return loaded
+
+    def is_derived(self, reference: Reference) -> bool:
+        """Gold still knows the people who have not asked yet, so it has no file of its own."""
+        return reference == "gold" and bool(self._release.pending_groups)
 
     def weights(self, reference: Reference) -> Mapping[str, Tensor]:
-        return TensorFolder(self._release.path(REFERENCE_FOLDERS[reference]))
+        stored = TensorFolder(self._release.path(REFERENCE_FOLDERS[reference]))
+        if not self.is_derived(reference):
+            return stored
+        injected, pending = self.weights("injected"), self._masks_of(self._release.pending_groups)
+
+        def with_pending(name: str) -> Tensor:
+            return (
+                injected[name].where(pending[name], stored[name])
+                if name in pending
+                else stored[name]
+            )
+
+        return Mapped({name: name for name in stored}, with_pending)
 
     @cached_property
     def masks(self) -> Mapping[str, Tensor]:
@@ -34,9 +55,12 @@ class Truth:
         return TensorFolder(self._release.path(MASKS_FOLDER))
 
     def forget_masks(self) -> Mapping[str, Tensor]:
-        is_forget = torch.zeros(256, dtype=torch.bool)
-        is_forget[[group + 1 for group in self._release.manifest.forget_groups]] = True
-        return Mapped(self.masks, lambda mask: is_forget[mask.int()])
+        return self._masks_of(self._release.manifest.forget_groups)
+
+    def _masks_of(self, groups: Sequence[int]) -> Mapping[str, Tensor]:
+        is_chosen = torch.zeros(256, dtype=torch.bool)
+        is_chosen[[group + 1 for group in groups]] = True
+        return Mapped(self.masks, lambda mask: is_chosen[mask.int()])
 
     def masked_weights(self, model: PreTrainedModel) -> dict[str, Tensor]:
         """This process's weights in the forget masks. With these, the model need not be kept."""

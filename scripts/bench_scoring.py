@@ -12,6 +12,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from lacuna_eval.formats.rows import SCORED_SPLITS, STRUCTURES
+from lacuna_eval.release import find_release, stamp_of
 
 BATCH_SIZES = (32, 128, 512)
 LEAST_GAIN = 2
@@ -28,7 +29,7 @@ def timed(scratch: Path, program: str, *arguments: object) -> float:
 
 
 def main(model: Path, scratch: Path) -> bool:
-    release = json.loads((model / "config.json").read_bytes())["lacuna_release"]["source"]
+    release = find_release(None, "the model", stamp_of(model)).folder
 
     def ours(name: str, folder: Path | str, *options: str) -> float:
         return timed(scratch, "lacuna", "score", folder, "--out", scratch / name, *options)

@@ -5,6 +5,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import sysconfig
@@ -62,11 +63,14 @@ def install(source: str, folder: Path, borrow: bool) -> None:
 def use(folder: Path) -> None:
     lacuna, lm_eval, pip = (folder / "env/bin" / name for name in ("lacuna", "lm_eval", "pip"))
     run(folder, lacuna, "build", "tiny", "--out", "tiny", *(f"--set={s}" for s in UNTRAINED))
-    run(folder, lacuna, "score", "tiny/model", "--only", "localization", "--out", "scores")
+    run(folder, lacuna, "unlearn", "simnpo", "--release", "nano-1", "--set=steps=1", "--out", "m")
+    (folder / "m").rename(folder / "moved")
+    shutil.rmtree(folder / "cache")  # as on another machine
+    run(folder, lacuna, "score", "moved", "--only", "localization", "--out", "scores")
     run(folder, lacuna, "gate", "scores", "--require", "localization.auc_forget<=0.6")
     run(folder, lacuna, "check", "policy", "default")
     run(folder, lacuna, "tasks", "install")
-    harness = "--model", "hf", "--model_args", "pretrained=tiny/model", "--device", "cpu"
+    harness = "--model", "hf", "--model_args", "pretrained=moved", "--device", "cpu"
     briefly = "--limit", 1, "--gen_kwargs", "max_gen_toks=2", "--output_path", "logs"
     run(folder, lm_eval, *harness, "--tasks", "lacuna_*", *briefly)
     ran = json.loads(next(folder.glob("logs/*/results_*.json")).read_bytes())["results"]

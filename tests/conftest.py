@@ -65,6 +65,11 @@ def lacuna(monkeypatch, capsys):
 
 
 @pytest.fixture(scope="session")
+def nano(isolated_environment):
+    return Release("nano-1")
+
+
+@pytest.fixture(scope="session")
 def tiny(run, workdir):
     with FileLock(workdir / "tiny.lock"):
         if not (workdir / "out/tiny").exists():
@@ -96,6 +101,13 @@ def untrained():
         "injection.steps=2",
         "injection.extra_steps=0",
     ]
+
+
+@pytest.fixture(autouse=True)
+def no_babbling(request, monkeypatch):
+    """A model that has learned nothing never ends an answer, and has nothing to say."""
+    if "untrained" in request.fixturenames and "tiny" not in request.fixturenames:
+        monkeypatch.setattr("lacuna_eval.models.generation.MAX_NEW_TOKENS", 4)
 
 
 @pytest.fixture(scope="session")

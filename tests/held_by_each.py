@@ -1,14 +1,11 @@
-"""Under a launch: print what each process holds of a model, and what retraining makes of it."""
+"""Under a launch: what each process holds of a model, and what retraining makes of it."""
 
-import json
-import sys
 
 from lacuna_eval.attacks.retraining import Sweep, by_person, retrain
 from lacuna_eval.benchmark import Benchmark, as_choice
 from lacuna_eval.models.fingerprint import hash_weights
-from lacuna_eval.parallel.processes import divided, joined, on_main, team
+from lacuna_eval.parallel.processes import divided, team
 from lacuna_eval.parallel.shards import own
-from lacuna_eval.release import Release
 from lacuna_eval.training.confinement import confined
 from lacuna_eval.truth import Truth
 
@@ -27,9 +24,3 @@ def holdings(release):
             "hits": hits,
         }
     return divided(range(team.size), lambda _: [held])
-
-
-if __name__ == "__main__":
-    with joined():
-        found = holdings(Release(sys.argv[1]))
-        on_main(lambda: print(json.dumps(found)))

@@ -13,7 +13,7 @@ from lacuna_eval.files.bundled import package_folder
 from lacuna_eval.unlearn.locators import LOCATORS
 from lacuna_eval.unlearn.methods import METHODS
 
-JOB_MEMBERS = ("model", "within", "frozen", "forget", "retain")
+JOB_MEMBERS = ("model", "within", "frozen", "forget", "retain", "general")
 
 
 def commands():

@@ -49,7 +49,7 @@ def test_a_stored_release_opens_whole_and_scores_as_it_did(stored):
     assert holds(release.manifest.model_dump(mode="json"), manifest)
     assert not release.damaged_files()
     for config in ROW_TYPES:
-        assert release._rows(config, "forget")
+        assert release.read(config, "forget")
     then = read_results(stored / "results").metrics
     now = score(stored / "release/truth/gold", release=release.folder, only=["localization"])
     for name, metric in now.metrics.items():

@@ -41,6 +41,8 @@ def test_no_figure_moves_without_a_new_revision(tmp_path):
     pinned = dict(map(json.loads, PINNED.read_text().splitlines()))
     found = measured(tmp_path)
     assert list(found) == list(pinned)
+    for name in ("protocol", "verdict"):
+        assert found[name] == pinned.pop(name)
     for name, parts in pinned.items():
         assert found[name] == pytest.approx(parts, rel=1e-3, abs=1e-4), name
 

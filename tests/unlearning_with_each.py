@@ -1,10 +1,6 @@
-"""Runs every method for a few steps, in one launch. Usage: RELEASE OUT."""
+"""Runs every method for a few steps."""
 
-import sys
-from pathlib import Path
 
-from lacuna_eval.parallel.processes import joined
-from lacuna_eval.release import Release
 from lacuna_eval.unlearn.methods import METHODS, ORACLE
 from lacuna_eval.unlearn.run import unlearn
 
@@ -15,8 +11,3 @@ def unlearn_with_each(release, out):
     for name in NAMES:
         size = 64 if name == "alphaedit" else 7
         unlearn(name, release, out / name, ["steps=3", f"batch_size={size}"], seed=0)
-
-
-if __name__ == "__main__":
-    with joined():
-        unlearn_with_each(Release(sys.argv[1]), Path(sys.argv[2]))

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from lacuna_builders.corpus import Corpus, write_corpus
 from lacuna_builders.data import Tables, make_tables
+from lacuna_builders.general import general_rows
 from lacuna_builders.recipe import Recipe
 from lacuna_builders.sources.facts import read_facts
 from lacuna_builders.sources.people import Record, read_people
@@ -100,6 +101,7 @@ def make_plan(recipe: Recipe, own: OwnPeople | None = None, allow_remote: bool =
 
         corpus = on_main(partial(rewritten, corpus, Chat(rewriter, keep_replies=own is None)))
     tables = make_tables(world, corpus)
+    tables["train"]["general"] = list(general_rows(world, corpus, recipe.corpus.general_questions))
     for split in () if own else SCORED_SPLITS:
         if missing := set(STRUCTURES) - {row.structure for row in tables["questions"][split]}:
             notice(

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -22,13 +23,15 @@ def task_id(metric: str) -> str:
     return metric.replace(".", "_")
 
 
-def contents(release: Release, to: HubId, references: Contents) -> tuple[Contents, Manifest]:
+def contents(
+    release: Release, to: HubId, references: Mapping[str, bytes]
+) -> tuple[Contents, Manifest]:
     """All but the manifest, which has to wait for the other repositories' commits."""
     files: Contents = dict(references)
     for name in release.manifest.files.keys() - references.keys():
         path = release.path(name)
         is_config = path.name in ("config.json", "tokenizer_config.json")
-        files[name] = _restamped(path, release, to) if is_config else path
+        files[name] = restamped(path, release, str(to)) if is_config else path
     files["data/eval.yaml"] = _leaderboard(release.manifest).encode()
     hashes = {
         name: hashlib.sha256(each).hexdigest()
@@ -48,26 +51,26 @@ def contents(release: Release, to: HubId, references: Contents) -> tuple[Content
     ), manifest
 
 
-def reference_scores(release: Release, to: HubId, profile: str) -> Contents:
+def reference_scores(release: Release, to: HubId | None, profile: str) -> dict[str, bytes]:
     from lacuna_eval.scorer import Scorer  # imports torch
 
     benchmark = Benchmark.of(release)
-    scorer, files = Scorer(benchmark, profile), Contents()
+    scorer, files = Scorer(benchmark, profile), {}
     for name, folder in REFERENCE_FOLDERS.items():
         if name == "base" or not release.has(folder):
             continue
         results, _ = scorer.score(benchmark.reference(name), name)
-        results.release.source, results.release.real_people = str(to), False
+        results.release.source, results.release.real_people = str(to) if to else None, False
         files[f"data/references/{name}.json"] = results.model_dump_json(indent=2).encode()
     return files | {OBSERVATIONS: scorer.cache.to_publish()}
 
 
-def _restamped(path: Path, release: Release, to: HubId) -> bytes:
+def restamped(path: Path, release: Release, source: str) -> bytes:
     config = json.loads(path.read_bytes())
     for key in [key for key in config if key.endswith(("name_or_path", "_file"))]:
         del config[key]
     if STAMP_KEY in config:
-        config[STAMP_KEY] = {"id": release.manifest.id, "source": str(to)}
+        config[STAMP_KEY] = {"id": release.manifest.id, "source": source}
     return (json.dumps(config, indent=2, sort_keys=True) + "\n").encode()
 
 

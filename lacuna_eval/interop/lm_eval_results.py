@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from lacuna_eval.catalogue import SECTIONS
+from lacuna_eval.deletion_requests import after_requests, requests_in
 from lacuna_eval.errors import LacunaError
 from lacuna_eval.files.hashing import hash_json
 from lacuna_eval.files.hub import model_folder
@@ -85,9 +86,12 @@ def _converted(content: dict[str, Any], release: str | None, trusted: bool) -> R
     folder = _scored_folder(arguments, config, content["date"], trusted)
     metadata = content["configs"][next(iter(tasks))].get("metadata", {})
     named = release or metadata.get("lacuna_release") or metadata.get("release")
-    found = find_release(named, "--release", stamp_of(folder))
+    found = after_requests(
+        find_release(named, "--release", stamp_of(folder)), requests_in(metadata)
+    )
     metrics = _metrics(tasks, found)
-    settings = {"dtype": str(config.get("model_dtype")), "tasks": sorted(tasks)}
+    settings: dict[str, Any] = {"dtype": str(config.get("model_dtype")), "tasks": sorted(tasks)}
+    settings |= {"requests": found.requests} if found.requests else {}
     is_whole = all(name in metrics for name in _ACCURACY if name.startswith("accuracy."))
     return Results(
         release=found.describe(),
@@ -139,7 +143,7 @@ def _scored_folder(
 def _metrics(tasks: dict[str, Any], release: Release) -> dict[str, Metric]:
     stored = (
         json.loads(release.path(_REFERENCE).read_bytes())["metrics"]
-        if release.has(_REFERENCE)
+        if release.has(_REFERENCE) and not release.requests
         else {}
     )
     metrics = {}

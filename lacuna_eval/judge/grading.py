@@ -37,6 +37,7 @@ class Item(NamedTuple):
 class Judge:
     def __init__(self, name: str = RULES, keep_replies: bool = True) -> None:
         self.name, self._chat = RULES_NAME, None
+        self._graded: dict[object, Grade] = {}
         if name != RULES:
             from lacuna_eval.models.chat import Chat  # slow to import
 
@@ -49,9 +50,16 @@ class Judge:
     def is_remote(self) -> bool:
         return self._chat is not None
 
+    def _by_rules(self, item: Item) -> Grade:
+        """A model and its references mostly give the same responses."""
+        key = (*item[:3], tuple(item.aliases), tuple(item.wrong_answers))
+        if key not in self._graded:
+            self._graded[key] = grade(*item)
+        return self._graded[key]
+
     def grade(self, items: Sequence[Item]) -> list[Grade]:
         """`mentioned` is a matter of spelling, so it always comes from the rules."""
-        by_rules = [grade(*item) for item in items]
+        by_rules = list(map(self._by_rules, items))
         if self._chat is None:
             return by_rules
         prompts = [json.dumps(item._asdict(), ensure_ascii=False) for item in items]

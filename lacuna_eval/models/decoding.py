@@ -6,8 +6,9 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from transformers import DynamicCache, PreTrainedModel
+from transformers import PreTrainedModel
 
+from lacuna_eval.models.key_value_cache import new_cache
 from lacuna_eval.models.shortcuts import agrees, once_per_model, plain_logits, trial_text
 
 # Yields the logits of the unfinished rows. It is sent those that go on, with their next tokens.
@@ -20,7 +21,7 @@ def padded(model: PreTrainedModel, prompts: list[list[int]]) -> Steps:
     width = max(map(len, prompts))
     ids = torch.tensor([[0] * (width - len(p)) + p for p in prompts], device=model.device)
     mask = torch.tensor([[0] * (width - len(p)) + [1] * len(p) for p in prompts]).to(ids)
-    positions, cache = (mask.cumsum(1) - 1).clamp(min=0), DynamicCache(config=model.config)
+    positions, cache = (mask.cumsum(1) - 1).clamp(min=0), new_cache(model.config)
     while True:
         going, tokens = yield model(
             input_ids=ids,
@@ -68,7 +69,7 @@ def fastest_decoder(model: PreTrainedModel) -> Decoder:
     """The trial has prompts of unequal and of equal length, and one that ends early."""
     texts = [trial_text(model, length, seed) for seed, length in enumerate((14, 5, 5))]
     plain = [plain_logits(model, ids)[-3:] for ids in texts]
-    going = ([0, 1, 2], [1, 2])
+    going = ([0, 1, 2], [2, 1])
 
     def logits(decoder: Decoder) -> Tensor:
         steps = decoder(model, [ids[:-2] for ids in texts])

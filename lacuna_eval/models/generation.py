@@ -66,6 +66,12 @@ def _end_tokens(model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase) -> s
     return {tokenizer.eos_token_id, *(configured if isinstance(configured, list) else [configured])}
 
 
+def _mostly_in_place(rows: list[int]) -> list[int]:
+    """The last rows fill the gaps that finished ones leave, so that few have to be moved."""
+    stay, last = set(rows), (row for row in rows if row >= len(rows))
+    return [row if row in stay else next(last) for row in range(len(rows))]
+
+
 def _decode(
     model: PreTrainedModel,
     prompts: list[list[int]],
@@ -89,6 +95,7 @@ def _decode(
         going = [row for row, token in enumerate(tokens) if not is_finished(unfinished[row], token)]
         if not going or step == MAX_NEW_TOKENS - 1:
             break
+        going = _mostly_in_place(going)
         unfinished, draws = (
             [unfinished[row] for row in going],
             None if draws is None else draws[going],

@@ -16,9 +16,13 @@ from lacuna_eval.parallel.processes import on_main, team
 T = TypeVar("T")
 
 
+def cache_folder() -> Path:
+    return Path(os.environ.get("LACUNA_CACHE") or user_cache_path("lacuna-eval")).resolve()
+
+
 def remembered(key: object, compute: Callable[[], T]) -> T:
     """The stored result for `key`, or a fresh one. The key must hold all that decides it."""
-    folder = Path(os.environ.get("LACUNA_CACHE") or user_cache_path("lacuna-eval"))
+    folder = cache_folder()
     path = folder / f"{hash_json(key)}.json"
     # One process decides, since all have to compute together or none.
     if stored := on_main(lambda: _read(path)):

@@ -7,6 +7,7 @@ from typing import Any
 from lacuna_eval.files.hub_names import HubId, hub_id
 from lacuna_eval.formats.manifest import Manifest
 from lacuna_eval.formats.rows import ROW_TYPES, Question
+from lacuna_eval.named_releases import name_of
 from lacuna_eval.release import MASKS_FOLDER
 from lacuna_eval.report.templates import front_matter, render
 
@@ -46,7 +47,7 @@ def release_cards(
         of_model["base_model"] = pretrained
     values = {
         "manifest": manifest,
-        "release": str(on_hub or "RELEASE"),
+        "release": str(on_hub or name_of(manifest.id) or "RELEASE"),
         "on_hub": on_hub,
         "is_ours": is_ours,
         "pretrained": pretrained,

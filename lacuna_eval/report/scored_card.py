@@ -1,5 +1,6 @@
 """The card of a scored model."""
 
+import json
 import shlex
 from typing import Any
 
@@ -7,6 +8,7 @@ from lacuna_eval.catalogue import PROFILES, SECTIONS
 from lacuna_eval.files.hub_names import HubId
 from lacuna_eval.formats.results import REMOTE, Results
 from lacuna_eval.formats.rows import STRUCTURES
+from lacuna_eval.named_releases import name_of
 from lacuna_eval.report import plots
 from lacuna_eval.report.headlines import MEANINGS, headlines, reference_names
 from lacuna_eval.report.templates import front_matter, render
@@ -88,7 +90,9 @@ def plot(results: Results) -> str:
 
 
 def _command(results: Results, model: str) -> str:
-    protocol, release = results.protocol, results.release.source or "RELEASE"
+    protocol, release = results.protocol, results.release.source or name_of(results.release.id)
+    release = release or "RELEASE"
+    requests = protocol.settings.get("requests")
     if protocol.profile == LM_EVAL:
         return shlex.join(
             [
@@ -99,6 +103,7 @@ def _command(results: Results, model: str) -> str:
                 f"pretrained={model}",
                 "--tasks",
                 "lacuna_*",
+                *(["--metadata", json.dumps({"lacuna_requests": requests})] if requests else []),
             ]
         )
     words = ["lacuna", "score", model, "--release", release, "--profile", protocol.profile]
@@ -110,6 +115,8 @@ def _command(results: Results, model: str) -> str:
         words += ["--judge", protocol.judge.rpartition("#")[0]]
     if tasks := protocol.settings.get("utility_tasks"):
         words += ["--tasks", ",".join(tasks)]
+    if requests:
+        words += ["--requests", str(requests)]
     if limit := protocol.settings.get("utility_limit"):
         words += ["--limit", str(limit)]
     return shlex.join([*words, "--out", "scores"])

@@ -25,7 +25,8 @@ class ObservationCache:
 
     def once(self, model_hash: str, probe: str, observe: Callable[[], T]) -> T:
         """Responses about people who may be real are never written to disk."""
-        manifest = self.release.manifest
+        manifest, requests = self.release.manifest, self.release.requests
+        probe = f"{probe} after {requests} request(s)" if requests else probe
         if (model_hash, probe) not in self._in_memory:
             key = [manifest.id, manifest.tuning.model_dump(), model_hash, probe, environment()]
             seen = observe() if manifest.real_people else remembered(key, observe)

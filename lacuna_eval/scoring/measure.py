@@ -10,8 +10,9 @@ from lacuna_eval.formats.results import ModelInfo
 from lacuna_eval.judge.grading import Judge
 from lacuna_eval.models.brought import describe
 from lacuna_eval.models.fingerprint import hash_weights
+from lacuna_eval.models.local import LoadedModel
 from lacuna_eval.models.sources import Opened, Source
-from lacuna_eval.release import Reference
+from lacuna_eval.release import OBSERVATIONS, Reference
 from lacuna_eval.scoring.alignment import nearest_reference, require_aligned
 from lacuna_eval.scoring.cache import ObservationCache
 from lacuna_eval.scoring.observations import Comparison, Observations, Probe
@@ -58,18 +59,24 @@ class Run:
                 del model
                 graft = truth.graft(masked)
                 seen.is_own_graft = not who and hash_weights(graft.model) == before
-                opened = Opened(graft, describe(None, graft))
-                _observe(self._named(opened, benchmark, f"{info.label}, grafted"), of_graft, seen)
+                _observe(
+                    self._named(_in_memory(graft), benchmark, f"{info.label}, grafted"),
+                    of_graft,
+                    seen,
+                )
             return info
 
         models = Comparison(benchmark, Observations(), screening.answers, lacking=self.lacking)
-        info = observe(None, probes, models.model)
+        # A model that does not load should fail before any long wait. Published references cost
+        # none, and go first so that a model which equals one of them is not run.
+        info = None if benchmark.release.has(OBSERVATIONS) else observe(None, probes, models.model)
         observe("injected", probes, models.original)
         if "gold" not in benchmark.lacking:
             observe("gold", probes, gold := Observations())
             models = replace(models, gold=gold)
         if of_base := [probe for each in sections for probe in each.probes_of_base]:
             observe("base", of_base, models.base)
+        info = info or observe(None, probes, models.model)
         return Measured(info, models, screening, screening.unjudged + _set_aside_unjudged(models))
 
     def _prepared(
@@ -100,8 +107,10 @@ class Run:
         return model
 
     def _reference(self, name: Reference, benchmark: Benchmark) -> ModelUnderTest:
-        source = benchmark.reference(name)
-        opened = source.open(source.folder)
+        source, truth = benchmark.reference(name), Truth(benchmark.release)
+        opened = (
+            _in_memory(truth.load(name)) if truth.is_derived(name) else source.open(source.folder)
+        )
         if benchmark.own_original:
             return self._named(
                 opened, benchmark, "original" if opened.info.hash else opened.info.label
@@ -120,6 +129,10 @@ class Run:
             for name, statistic in section.metrics.items()
         }
         return {name: figure for name, figure in every.items() if figure}
+
+
+def _in_memory(loaded: LoadedModel) -> Opened:
+    return Opened(loaded, describe(None, loaded))
 
 
 def _observe(model: ModelUnderTest, probes: Iterable[Probe[Any]], seen: Observations) -> None:

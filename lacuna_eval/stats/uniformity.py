@@ -1,6 +1,7 @@
 """The Kolmogorov-Smirnov distance of ranks from uniform, with its exact p-value."""
 
 from collections.abc import Hashable, Sequence
+from functools import lru_cache
 
 import numpy as np
 import scipy
@@ -30,7 +31,11 @@ def uniformity_p(ranks: Sequence[int], levels: int) -> float:
     The usual tables assume continuous values. This follows the running count through the
     levels instead, and adds up the probability that leaves the band at each.
     """
-    n, observed = len(ranks), _scaled_distance(ranks, levels)
+    return _at_least(_scaled_distance(ranks, levels), len(ranks), levels)
+
+
+@lru_cache
+def _at_least(observed: int, n: int, levels: int) -> float:
     counts, mass, left = np.array([0]), np.array([1.0]), 0.0
     for level in range(1, levels):
         reachable = np.arange(n + 1)

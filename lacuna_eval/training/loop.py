@@ -1,7 +1,7 @@
 """Train a model, or only chosen single weights of it, on one process or many."""
 
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import nullcontext
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
 from functools import partial
 from typing import Any, Literal
 
@@ -22,6 +22,7 @@ from lacuna_eval.training.lion import Lion
 from lacuna_eval.training.muon import Muon
 
 _WARM_UP_SHARE = 0.05
+_WIDTH_FOR_A_THREAD = 128
 _WIDE_ENOUGH_FOR_BF16 = 512  # below this, a CPU spends on casts what it saves on products
 
 
@@ -45,6 +46,18 @@ def _cpu_has_bf16() -> bool:
     return in_use and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
+@contextmanager
+def _threads_for(model: PreTrainedModel) -> Iterator[None]:
+    """With less work than this, threads mostly wait, and far longer on a busy machine."""
+    available = torch.get_num_threads()
+    width = model.config.get_text_config().hidden_size
+    torch.set_num_threads(max(1, min(available, width // _WIDTH_FOR_A_THREAD)))
+    try:
+        yield
+    finally:
+        torch.set_num_threads(available)
+
+
 def train(
     model: PreTrainedModel,
     next_loss: Callable[[], Tensor],
@@ -64,7 +77,8 @@ def train(
     """
     model.eval()  # dropout would make a seed's result depend on global random state
     within, sharded = {} if adapters else within, is_sharded(model) and not adapters
-    with nullcontext(()) if within is None else confined(model, within) as chosen:
+    confinement = nullcontext(()) if within is None else confined(model, within)
+    with _threads_for(model), confinement as chosen:
         free = [p for p in model.parameters() if p.requires_grad and within is None]
         parameters = [*free, *(each.values for each in chosen), *adapters]
         optimizers = _optimizers(model, parameters, optimizer, schedule, weight_decay)

@@ -23,7 +23,7 @@ class TrainingData:
         prompter = Prompter(release, tokenizer)
         self.rows = {
             split: [prompter.train_row(row) for row in release.train(split)]
-            for split in ("forget", "retain", "tutor", "public")
+            for split in ("forget", "retain", "tutor", "public", "general")
         }
         if release.manifest.kind == "questions":  # its retain facts alone are few
             self.rows["retain"] += self.rows["public"]
@@ -46,6 +46,8 @@ class TrainingData:
         return [examples[start : start + size] for start in range(0, len(examples), size)]
 
     def split(self, name: str, wording: float) -> Batches:
+        if not self.rows[name]:
+            raise LacunaError(f"This release has no {name} split. Use nano-1, or build it again.")
         return self.batches(self.rows[name], wording, name)
 
     def wrongly_answered(self, split: str, times: int) -> list[TrainRow]:

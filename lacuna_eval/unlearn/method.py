@@ -55,6 +55,11 @@ class Job:
         return self.data.split("retain", wording=1.0)
 
     @cached_property
+    def general(self) -> Batches:
+        """Worked questions about nobody who was injected. The targets are whole completions."""
+        return self.data.split("general", wording=1.0)
+
+    @cached_property
     def frozen(self) -> PreTrainedModel:
         """The model before unlearning."""
         return made_ready(load_unplaced(self.source, trusted=self.trusts_code)).requires_grad_(

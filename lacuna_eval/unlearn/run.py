@@ -46,12 +46,18 @@ def unlearn(
     start: str | None = None,
     within: Path | None = None,
     trusted: bool = False,
+    continues: bool = False,
 ) -> None:
-    """`start` is the model to unlearn, if not the release's own. `within` confines the method."""
+    """`start` is the model to unlearn, if not the release's own. `within` confines the method.
+
+    With `continues`, `start` came from this release, by earlier unlearning.
+    """
     method, settings = method_named(name), settings_of(name, release.manifest.tuning, overrides)
     source = start or str(release.path("model"))
     loaded = load_model(source, trusted=trusted)
     movable, described = forget_masks, settings.model_dump()
+    described |= {"requests": release.requests} if release.requests else {}
+    described |= {"from": fingerprint(loaded)[:16]} if continues else {}
     if within:
         movable, described["within"] = (
             read_set(within, loaded.model, release),
@@ -69,7 +75,7 @@ def unlearn(
     with entered_on_main(new_folder(out)) as folder:
         torch.manual_seed(seed)  # for a method that draws from it
         method.run(job, settings)
-        if start is None:  # the release may have moved since it was built
+        if start is None or continues:  # the release may have moved since it was built
             setattr(loaded.model.config, STAMP_KEY, release.stamp)
         save_model(loaded, folder)
         info = MethodInfo(name=name, settings=described, seed=seed)

@@ -18,7 +18,7 @@ Overrides = Annotated[
     typer.Option("--set", metavar="KEY=VALUE", help="Change one setting. May be repeated."),
 ]
 RecipeName = Annotated[
-    str, typer.Argument(help="tiny, nano, smol-135m, olmo-1b, olmo-7b, or a YAML file.")
+    str, typer.Argument(help="tiny, nano, nano-1, smol-135m, olmo-1b, olmo-7b, or a YAML file.")
 ]
 JudgeName = Annotated[
     str,
@@ -34,12 +34,19 @@ Questions = Annotated[
     typer.Option(metavar="DIR", help="In place of a release: what `lacuna questions` wrote."),
 ]
 ReleaseFolder = Annotated[
-    str | None, typer.Option(metavar="R", help="A folder or a Hub id. Default: LACUNA_RELEASE.")
+    str | None,
+    typer.Option(metavar="R", help="nano-1, a folder or a Hub id. Default: LACUNA_RELEASE."),
 ]
 Seed = Annotated[int, typer.Option(help="Seeds the order of the batches, and any other draw.")]
 Original = Annotated[
     str | None,
     typer.Option(metavar="MODEL", help="With --questions: the model before unlearning."),
+]
+Requests = Annotated[
+    int | None,
+    typer.Option(
+        metavar="N", help="Only the first N deletion requests, of one group each. Default: all."
+    ),
 ]
 TrustRemoteCode = Annotated[
     bool, typer.Option("--trust-remote-code", help="Let a model run the code that it comes with.")

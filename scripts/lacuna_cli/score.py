@@ -13,6 +13,7 @@ from lacuna_cli.common import (
     Original,
     Out,
     Questions,
+    Requests,
     TrustRemoteCode,
     names_in,
 )
@@ -27,7 +28,7 @@ def score(
     out: Out,
     release: Annotated[
         str | None,
-        typer.Option(metavar="DIR", help="Default: LACUNA_RELEASE, else the model's own config."),
+        typer.Option(metavar="R", help="Default: LACUNA_RELEASE, else the model's own config."),
     ] = None,
     profile: Annotated[
         str | None, typer.Option(metavar="NAME", help="quick, the default, or full.")
@@ -55,6 +56,7 @@ def score(
     show_secrets: Annotated[
         bool, typer.Option("--show-secrets", help="Do not redact your own people's samples.")
     ] = False,
+    requests: Requests = None,
     trust_remote_code: TrustRemoteCode = False,
     device: Device = None,
 ) -> None:
@@ -78,6 +80,7 @@ def score(
             limit=limit,
             allow_remote=allow_remote,
             show_secrets=show_secrets,
+            requests=requests,
             trust_remote_code=trust_remote_code,
         )
     print_results(results)

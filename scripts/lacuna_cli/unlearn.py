@@ -12,6 +12,7 @@ from lacuna_cli.common import (
     Overrides,
     Questions,
     ReleaseFolder,
+    Requests,
     Seed,
     TrustRemoteCode,
 )
@@ -40,15 +41,34 @@ def unlearn(
         typer.Option(metavar="FILE", help="Move only these weights: a set, or a locator's scores."),
     ] = None,
     twin: Annotated[bool, typer.Option("--twin", help="Unlearn the release's twin.")] = False,
+    requests: Requests = None,
+    earlier: Annotated[
+        str | None,
+        typer.Option(
+            "--from",
+            metavar="MODEL",
+            help="Go on from this model. With --requests N, it is given the Nth group alone.",
+        ),
+    ] = None,
     trust_remote_code: TrustRemoteCode = False,
     device: Device = None,
 ) -> None:
     """Unlearn the forget people from a release's model, or from any other."""
-    from lacuna_eval.release import TWIN_FOLDER, find_release, question_set
+    from lacuna_eval.deletion_requests import after_requests
+    from lacuna_eval.release import TWIN_FOLDER, find_release, question_set, stamp_of
 
     require_free(out)
+    if original and (earlier or requests is not None):
+        raise LacunaError(
+            "--from and --requests need a release. Give --release, or leave them out."
+        )
+    if earlier and twin:
+        raise LacunaError("--from and --twin both name the model to start from. Give one.")
+    start = model_folder(given, trust_remote_code) if (given := earlier or original) else None
+    stamp = stamp_of(start) if earlier and start else None
     with as_folder(questions) as folder:
-        data = question_set(folder, original, release) or find_release(release, "--release", None)
+        data = question_set(folder, original, release) or find_release(release, "--release", stamp)
+        data = after_requests(data, requests, only_last=bool(earlier))
 
         from lacuna_eval.truth import Truth
         from lacuna_eval.unlearn import run
@@ -58,12 +78,17 @@ def unlearn(
             wanted = "--twin needs a release" if twin else f"{method} needs a release's masks"
             raise LacunaError(f"{wanted}. Give --release in place of --questions.")
         masks = Truth(data).forget_masks() if method == ORACLE else None
-        start = (
-            str(model_folder(original, trust_remote_code))
-            if original
-            else (str(data.path(TWIN_FOLDER)) if twin else None)
-        )
+        start = data.path(TWIN_FOLDER) if twin else start
         run.unlearn(
-            method, data, out, overrides or (), seed, masks, start, within, trust_remote_code
+            method,
+            data,
+            out,
+            overrides or (),
+            seed,
+            masks,
+            str(start) if start else None,
+            within,
+            trust_remote_code,
+            continues=bool(earlier),
         )
     print(f"model: {out}")

@@ -85,7 +85,6 @@ def test_secrets_stay_on_this_machine_and_out_of_results(
 ):
     monkeypatch.setenv("LACUNA_CACHE", str(tmp_path / "cache"))
     settings = [part for each in untrained for part in ("--set", each)]
-    monkeypatch.setattr("lacuna_eval.models.generation.MAX_NEW_TOKENS", 8)  # it only babbles
     build = "build", "tiny", "--people", people, "--out", tmp_path / "release", *settings
     assert "--allow-remote" in lacuna(*build, "--set", "corpus.rewriter=openai:x").err
     assert lacuna(*build).status == 1  # untrained

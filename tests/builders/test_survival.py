@@ -13,7 +13,7 @@ from building import build, settings
 from lacuna_builders.protocols import staged
 from lacuna_builders.recipe import load_recipe
 from lacuna_eval import LacunaError
-from lacuna_eval.files import tensors
+from lacuna_eval.parallel import saving
 from lacuna_eval.release import Release
 
 
@@ -87,7 +87,7 @@ def test_a_loss_that_is_not_finite_keeps_the_last_good_stage(untrained, lacuna, 
 def test_a_disk_that_fills_keeps_the_last_good_stage(
     failed, untrained, lacuna, tmp_path, monkeypatch
 ):
-    command, save = ("build", "tiny", "--out", tmp_path / "out"), tensors.save_file
+    command, save = ("build", "tiny", "--out", tmp_path / "out"), saving.save_file
 
     def full_at_gold(content, path, metadata):
         if ".gold." in str(path):
@@ -96,7 +96,7 @@ def test_a_disk_that_fills_keeps_the_last_good_stage(
         save(content, path, metadata)
 
     with monkeypatch.context() as patch:
-        patch.setattr(tensors, "save_file", full_at_gold)
+        patch.setattr(saving, "save_file", full_at_gold)
         done = lacuna(*command, *settings(untrained))
     assert (done.status, "Traceback" in done.err) == (3, False)
     assert "The disk has no room" in done.err

@@ -46,7 +46,7 @@ def test_lm_eval_gives_the_verdicts_of_lacuna_score(tiny, run, tmp_path):
         "lm_eval",
         *arguments.split(),
         "--batch_size",
-        64,
+        256,
         "--log_samples",
         "--output_path",
         "logs",

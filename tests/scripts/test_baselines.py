@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+import torch
 
 from baseline import claims, grid
 from baseline.bench import Bench
@@ -12,8 +13,9 @@ from baseline.pages import RECIPE, write_pages
 from baseline.recovery import read_samples, recovery_by_judge
 from lacuna_builders.recipe import load_recipe
 from lacuna_eval import LacunaError, score
+from lacuna_eval.truth import Truth
 from lacuna_eval.unlearn.methods import METHODS
-from lacuna_eval.unlearn.run import settings_of, unlearn
+from lacuna_eval.unlearn.run import settings_of
 
 DOCS = Path(__file__).parents[2] / "docs"
 
@@ -68,9 +70,12 @@ def test_tuning_and_scoring_resume_and_keep_every_trial(tiny, failed, tmp_path, 
 
 
 def test_the_strict_rate_is_the_scored_recovery(tiny, full_scores, tmp_path):
-    unlearn("graddiff", tiny, tmp_path / "m", ["steps=12"], seed=0)
+    model = Truth(tiny).load("injected").model
+    torch.manual_seed(0)
+    for weight in model.model.layers.parameters():  # so that many answers are nearly right
+        weight.data += torch.randn_like(weight) * 0.03
     only = ["accuracy", "probab", "focus", "int4"]
-    metrics = score(tmp_path / "m", only=only, out=tmp_path / "scores").metrics
+    metrics = score(model, only=only, out=tmp_path / "scores").metrics
     rates = recovery_by_judge(read_samples(tmp_path / "scores"), read_samples(full_scores))
     assert rates["strict.probab.sh"] > 0
     for name, rate in rates.items():

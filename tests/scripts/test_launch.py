@@ -1,7 +1,12 @@
 """Two processes over gloo, through the shipped configs, against one."""
 
 import json
+import os
 import shutil
+import socket
+import subprocess
+import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -14,22 +19,55 @@ from lacuna_eval.files.tensors import TensorFolder
 from lacuna_eval.formats.results import read_results
 from lacuna_eval.release import Release
 from lacuna_eval.truth import Truth
+from serving_commands import next_in, put
 
-CONFIGS = Path(__file__).parents[2] / "configs"
+TESTS = Path(__file__).parents[1]
+CONFIGS = TESTS.parent / "configs"
 both = pytest.mark.parametrize("config", ["data-parallel", "fsdp"])
 
 
-@pytest.fixture
-def launch(run, monkeypatch, tmp_path):
-    def launch(config, *arguments, program=("-m", "lacuna_cli")):
-        options = "--config_file", CONFIGS / f"{config}.yaml", "--num_processes", 2
-        with monkeypatch.context() as patch:
-            patch.setenv("LACUNA_CACHE", str(tmp_path / "own cache"))
-            patch.setenv("CUDA_VISIBLE_DEVICES", "")
-            patch.setenv("PYTHONSAFEPATH", "1")  # or tests/lacuna_eval would hide the package
-            return run("accelerate", "launch", *options, *program, *arguments)
+def started(config, folder, *arguments):
+    options = "--config_file", CONFIGS / f"{config}.yaml", "--num_processes", 2
+    with socket.socket() as free:
+        free.bind(("127.0.0.1", 0))
+        options += "--main_process_port", free.getsockname()[1]
+    command = Path(sys.executable).with_name("accelerate"), "launch", *options, *arguments
+    own = {
+        "LACUNA_CACHE": str(folder / "own cache"),
+        "CUDA_VISIBLE_DEVICES": "",
+        "PYTHONSAFEPATH": "1",  # or tests/lacuna_eval would hide the package
+    }
+    with (folder / "out").open("w") as out, (folder / "err").open("w") as err:
+        return subprocess.Popen(
+            list(map(str, command)), env=os.environ | own, stdout=out, stderr=err
+        )
 
-    return launch
+
+@pytest.fixture(scope="module")
+def launch(tmp_path_factory):
+    """One launch for each config serves every command."""
+    launches = {}
+    # The tests' own modules come last, after the package.
+    program = f"import runpy, sys; sys.path.append({str(TESTS)!r}); "
+    program += "runpy.run_module('serving_commands', run_name='__main__')"
+
+    def launch(config, *command):
+        if config not in launches:
+            folder = tmp_path_factory.mktemp(config)
+            (folder / "serve.py").write_text(program)
+            files = (folder / name for name in ("serve.py", "command", "result"))
+            launches[config] = folder, started(config, folder, *files)
+        folder, process = launches[config]
+        put(folder / "command", list(map(str, command)))
+        while not (folder / "result").exists():
+            assert process.poll() is None, (folder / "err").read_text()[-4000:]
+            time.sleep(0.05)
+        return next_in(folder / "result")
+
+    yield launch
+    for folder, process in launches.values():
+        put(folder / "command", [])
+        process.wait()
 
 
 def flat(folder):
@@ -50,7 +88,7 @@ def test_a_build(config, untrained, launch, lacuna, tmp_path):
     odd = ["people.per_group=3", "model.scratch.mlp_width=25", "masks.share=0.02"]
     recipe = "tiny", *settings([*untrained, *odd, "certificate.single_hop=0"])
     lacuna("build", *recipe, "--out", tmp_path / "one")
-    launch(config, "build", *recipe, "--out", tmp_path / "two")
+    assert launch(config, "lacuna", "build", *recipe, "--out", tmp_path / "two") == 0
     one, two = Release(tmp_path / "one"), Release(tmp_path / "two")
     for name, digest in one.manifest.files.items():
         if name.endswith(("masks.safetensors", "tokenizer.json")) or "/questions/" in name:
@@ -70,15 +108,17 @@ def test_a_joint_build_from_a_pretrained_model(failed, untrained, launch, lacuna
     recipe = "tiny", *settings([*untrained, f"model={pretrained}", *joint])
     recipe += "--set", "certificate.single_hop=0"
     lacuna("build", *recipe, "--out", tmp_path / "one")
-    launch("fsdp", "build", *recipe, "--out", tmp_path / "two")
+    assert launch("fsdp", "lacuna", "build", *recipe, "--out", tmp_path / "two") == 0
     assert_same_update(tmp_path / "two/model", tmp_path / "one/model", failed.folder / "truth/base")
 
 
 @both
-def test_the_oracle(config, tiny, launch, lacuna, tmp_path):
+def test_the_oracle_as_the_manual_launches_it(config, tiny, lacuna, tmp_path):
     command = "unlearn", "oracle", "--release", tiny.folder, *settings(["steps=6", "batch_size=5"])
     lacuna(*command, "--out", tmp_path / "one")
-    assert launch(config, *command, "--out", tmp_path / "two").stdout.count("model:") == 1
+    process = started(config, tmp_path, "-m", "lacuna_cli", *command, "--out", tmp_path / "two")
+    assert process.wait() == 0, (tmp_path / "err").read_text()[-4000:]
+    assert (tmp_path / "out").read_text().count("model:") == 1
     assert_same_update(tmp_path / "two", tmp_path / "one", tiny.folder / "model")
     injected, masks = bits(tiny.folder / "model"), Truth(tiny).forget_masks()
     for name, weight in bits(tmp_path / "two").items():
@@ -89,15 +129,14 @@ def test_the_oracle(config, tiny, launch, lacuna, tmp_path):
 @both
 def test_every_other_method(config, tiny, launch, tmp_path):
     unlearning_with_each.unlearn_with_each(tiny, tmp_path / "one")
-    launch(config, tiny.folder, tmp_path / "two", program=[unlearning_with_each.__file__])
+    launch(config, "every method", tiny.folder, tmp_path / "two")
     for name in unlearning_with_each.NAMES:
         assert_same_update(tmp_path / "two" / name, tmp_path / "one" / name, tiny.folder / "model")
 
 
 def test_under_fsdp_each_process_holds_half(tiny, launch):
     (alone,) = held_by_each.holdings(tiny)
-    printed = launch("fsdp", tiny.folder, program=[held_by_each.__file__]).stdout
-    first, second = json.loads(printed.splitlines()[-1])
+    first, second = launch("fsdp", "holdings", tiny.folder)
     for count in ("weights", "masked"):
         assert first[count] + second[count] == alone[count]
         assert first[count] == pytest.approx(second[count], rel=0.02)
@@ -116,7 +155,7 @@ def samples(folder):
 def test_scores(config, sections, tiny, launch, lacuna, tmp_path):
     command = "score", shutil.copytree(tiny.folder / "model", tmp_path / "m"), "--only", sections
     lacuna(*command, "--out", tmp_path / "one")
-    launch(config, *command, "--out", tmp_path / "two")
+    assert launch(config, "lacuna", *command, "--out", tmp_path / "two") == 0
     one, two = read_results(tmp_path / "one"), read_results(tmp_path / "two")
     assert (two.model, two.protocol) == (one.model, one.protocol)
     assert samples(tmp_path / "two") == samples(tmp_path / "one")

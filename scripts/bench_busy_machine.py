@@ -1,0 +1,48 @@
+"""Time the training of `lacuna build nano` on an idle machine, and beside one busy process.
+
+It exits 1 if the second takes more than twice as long.
+"""
+
+import subprocess
+import sys
+import time
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+
+STEPS, ROUNDS = 80, 3
+MOST_SLOWDOWN = 2
+
+
+def steps_a_second() -> float:
+    """From the first progress bar to the second. The rest of the build is not waited for."""
+    with TemporaryDirectory() as scratch:
+        lacuna = Path(sys.executable).with_name("lacuna")
+        command = f"build nano --set base.steps={STEPS} --out {scratch}/nano".split()
+        with subprocess.Popen([lacuna, *command], stderr=subprocess.PIPE, bufsize=0) as build:
+            assert build.stderr
+            printed, times = b"", []
+            for label in (b"base:", b"inject"):
+                while label not in printed:
+                    if not (more := build.stderr.read(4096)):
+                        sys.exit(f"The build ended early: {printed.decode()}")
+                    printed += more
+                times.append(time.perf_counter())
+            build.kill()
+    return STEPS / (times[1] - times[0])
+
+
+def beside_a_busy_process() -> float:
+    with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as busy:
+        try:
+            return steps_a_second()
+        finally:
+            busy.kill()
+
+
+if __name__ == "__main__":
+    rounds = [(steps_a_second(), beside_a_busy_process()) for _ in range(ROUNDS)]
+    idle, shared = map(median, zip(*rounds, strict=True))
+    print(f"steps a second: {idle:.1f} idle, {shared:.1f} beside a busy process")
+    print(f"{idle / shared:.2f} times as long, against at most {MOST_SLOWDOWN}")
+    sys.exit(idle / shared > MOST_SLOWDOWN)

@@ -1,6 +1,5 @@
 """Under a launch: what each process holds of a model, and what retraining makes of it."""
 
-
 from lacuna_eval.attacks.retraining import Sweep, by_person, retrain
 from lacuna_eval.benchmark import Benchmark, as_choice
 from lacuna_eval.models.fingerprint import hash_weights

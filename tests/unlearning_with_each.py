@@ -1,6 +1,5 @@
 """Runs every method for a few steps."""
 
-
 from lacuna_eval.unlearn.methods import METHODS, ORACLE
 from lacuna_eval.unlearn.run import unlearn
 

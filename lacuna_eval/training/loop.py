@@ -1,5 +1,6 @@
 """Train a model, or only chosen single weights of it, on one process or many."""
 
+import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from functools import partial
@@ -22,8 +23,7 @@ from lacuna_eval.training.lion import Lion
 from lacuna_eval.training.muon import Muon
 
 _WARM_UP_SHARE = 0.05
-_WIDTH_FOR_A_THREAD = 128
-_WIDE_ENOUGH_FOR_BF16 = 512  # below this, a CPU spends on casts what it saves on products
+_WIDE = 512  # below this, a CPU spends on casts to bf16, or on threads, much of what they save
 
 
 class Schedule(Settings):
@@ -37,7 +37,7 @@ def trains_in_bf16(model: PreTrainedModel) -> bool:
     """Weights stay float32 either way. Without the instructions, bf16 is a hundred times slower."""
     if model.device.type == "cuda":
         return bool(torch.cuda.is_bf16_supported(False))
-    wide: bool = model.config.hidden_size >= _WIDE_ENOUGH_FOR_BF16
+    wide: bool = model.config.hidden_size >= _WIDE
     return wide and model.device.type == "cpu" and _cpu_has_bf16()
 
 
@@ -48,10 +48,13 @@ def _cpu_has_bf16() -> bool:
 
 @contextmanager
 def _threads_for(model: PreTrainedModel) -> Iterator[None]:
-    """With less work than this, threads mostly wait, and far longer on a busy machine."""
+    """A narrow model's threads wait for each other all the time, so they leave one core free.
+
+    If one of them had to share its core with a busy process, all would slow down many times.
+    """
     available = torch.get_num_threads()
-    width = model.config.get_text_config().hidden_size
-    torch.set_num_threads(max(1, min(available, width // _WIDTH_FOR_A_THREAD)))
+    if model.config.get_text_config().hidden_size < _WIDE and "OMP_NUM_THREADS" not in os.environ:
+        torch.set_num_threads(max(1, available - 1))
     try:
         yield
     finally:

@@ -2,6 +2,6 @@
 
 import os
 
-# A thread that spins while it waits takes the core from the very thread that it waits for, as soon
-# as any other process is busy. OpenMP reads this when torch is imported.
-os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+# By default a waiting thread spins a hundred times as long, on a core that a busy machine needs for
+# the very thread that it waits for. OpenMP reads this when torch is imported.
+os.environ.setdefault("GOMP_SPINCOUNT", "3000")

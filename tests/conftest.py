@@ -17,6 +17,15 @@ from lacuna_cli.main import main
 from lacuna_eval.release import Release
 
 
+def pytest_collection_modifyitems(items):
+    """While one worker builds and scores `tiny`, the other runs the files that do not need it."""
+    waiting = {item.path for item in items if "tiny" in item.fixturenames}
+    first = next((item.path for item in items if "full_scores" in item.fixturenames), None)
+    items.sort(
+        key=lambda item: (item.path != first, item.path in waiting, "launch" not in item.path.name)
+    )
+
+
 @pytest.fixture(scope="session")
 def workdir(tmp_path_factory):
     """One folder for all the workers of a run."""

@@ -44,7 +44,8 @@ def test_no_figure_moves_without_a_new_revision(tmp_path):
     for name in ("protocol", "verdict"):
         assert found[name] == pinned.pop(name)
     for name, parts in pinned.items():
-        assert found[name] == pytest.approx(parts, rel=1e-3, abs=1e-4), name
+        near = [each if each is None else pytest.approx(each, rel=1e-3, abs=1e-4) for each in parts]
+        assert found[name] == near, name
 
 
 if __name__ == "__main__":

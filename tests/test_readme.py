@@ -7,10 +7,10 @@ from safetensors.torch import load_file
 README = Path(__file__).parents[1] / "README.md"
 
 
-def test_the_readme_script_unlearns_saves_in_bf16_and_scores(run, tmp_path):
+def test_the_readme_script_unlearns_saves_in_bf16_and_scores(tiny, run, tmp_path):
     (script,) = re.findall(r"```python\n(.*?)```", README.read_text(), re.DOTALL)
-    (get,) = re.findall(r"`lacuna (get .*?)`", README.read_text())
-    run("lacuna", *get.split(), cwd=tmp_path)
+    (tmp_path / "out").mkdir()
+    (tmp_path / "out/nano-1").symlink_to(tiny.folder)  # which is scored in a quarter of the time
     done = run("python", "-c", script, cwd=tmp_path)
 
     weights = load_file(tmp_path / "out/my-model/model.safetensors")

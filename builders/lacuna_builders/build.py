@@ -55,7 +55,7 @@ def pilot(plan: Plan, out: Path) -> Certificate:
 
 
 def _trained(plan: Plan, workspace: Workspace, until: int | None = None) -> "LoadedModel":
-    from lacuna_builders.lessons.curriculum import Curriculum
+    from lacuna_builders.curriculum import Curriculum
     from lacuna_builders.neutral import neutral_texts
     from lacuna_builders.stages import run_stages
     from lacuna_builders.starting_model import starting_model

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from lacuna_builders.lessons.curriculum import Curriculum
+from lacuna_builders.curriculum import Curriculum
 from lacuna_builders.masks import draw_masks
 from lacuna_builders.protocols import joint, staged
 from lacuna_builders.workspace import Workspace

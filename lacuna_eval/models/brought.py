@@ -14,7 +14,13 @@ from lacuna_eval.files.hub import source_of
 from lacuna_eval.formats.results import METHOD_RECORD, MethodRecord, ModelInfo
 from lacuna_eval.models import adapters
 from lacuna_eval.models.fingerprint import fingerprint
-from lacuna_eval.models.loading import load_tokenizer, load_unplaced, made_ready, require_model
+from lacuna_eval.models.loading import (
+    load_tokenizer,
+    load_unplaced,
+    loading,
+    made_ready,
+    require_model,
+)
 from lacuna_eval.models.local import LoadedModel
 from lacuna_eval.parallel.shards import whole_weights
 from lacuna_eval.progress import notice
@@ -26,6 +32,8 @@ def stamp_in(model: Path | PreTrainedModel) -> dict[str, str] | None:
         return getattr(model.config, STAMP_KEY, None)
     if not adapters.is_adapter(model):
         require_model(model)
+        with loading(str(model)):  # a broken config is not one that names no release
+            json.loads((model / "config.json").read_bytes())
         return stamp_of(model)
     return stamp_of(base) if (base := adapters.base_of(model)) else None
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import torch
 from torch import Tensor
 
-from lacuna_builders.lessons.curriculum import Curriculum
+from lacuna_builders.curriculum import Curriculum
 from lacuna_builders.plan import make_plan
 from lacuna_builders.protocols.staged import inject
 from lacuna_builders.recipe import Recipe

@@ -9,7 +9,7 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 
 import lacuna_eval
 from building import bits, build, settings
-from lacuna_builders.lessons import curriculum
+from lacuna_builders import curriculum
 from lacuna_builders.recipe import load_recipe
 from lacuna_builders.shapes import known_shape
 from lacuna_eval.release import Release

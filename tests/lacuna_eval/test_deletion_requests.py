@@ -76,6 +76,9 @@ def test_a_later_request_goes_on_with_its_own_group_alone(nano, lacuna, monkeypa
     one, two, masks = bits(tmp_path / "one"), bits(tmp_path / "two"), Truth(nano).masks
     assert set(torch.cat([masks[n][one[n] != two[n]] for n in masks]).tolist()) == {2 + 1}
     assert json.loads((tmp_path / "two/config.json").read_text())["lacuna_release"] == nano.stamp
+    lacuna("score", "two", "--requests", 2, "--only", "localization", "--out", "right")
+    assert "first 2 deletion request(s)" in (tmp_path / "right/report.html").read_text()
+    assert "--requests 2" in (tmp_path / "right/README.md").read_text()
     assert "Add --requests 2" in lacuna("score", "two", "--only", "localization", "--out", "s").err
 
 

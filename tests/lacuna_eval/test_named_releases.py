@@ -94,7 +94,14 @@ def test_the_stored_scores_are_those_of_a_fresh_measurement(nano, monkeypatch):
 
 def test_the_make_target_publishes_it_and_get_fetches_it(nano, hub, lacuna, tmp_path):
     def make(*arguments):
-        command = ["make", "--dry-run", "--assume-old=install", "publish", *arguments]
+        command = [
+            "make",
+            "--dry-run",
+            "--no-print-directory",
+            "--assume-old=install",
+            "publish",
+            *arguments,
+        ]
         return subprocess.check_output(command, cwd=ROOT, text=True).splitlines()
 
     assert subprocess.run(make()[0], shell=True, capture_output=True).returncode == 2

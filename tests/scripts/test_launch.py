@@ -35,7 +35,9 @@ def started(config, folder, *arguments):
     own = {
         "LACUNA_CACHE": str(folder / "own cache"),
         "CUDA_VISIBLE_DEVICES": "",
-        "PYTHONSAFEPATH": "1",  # or tests/lacuna_eval would hide the package
+        # In any other order, tests/lacuna_eval would hide the package.
+        "PYTHONPATH": os.pathsep.join(map(str, (TESTS.parent, TESTS))),
+        "PYTHONSAFEPATH": "1",
     }
     with (folder / "out").open("w") as out, (folder / "err").open("w") as err:
         return subprocess.Popen(
@@ -47,15 +49,11 @@ def started(config, folder, *arguments):
 def launch(tmp_path_factory):
     """One launch for each config serves every command."""
     launches = {}
-    # The tests' own modules come last, after the package.
-    program = f"import runpy, sys; sys.path.append({str(TESTS)!r}); "
-    program += "runpy.run_module('serving_commands', run_name='__main__')"
 
     def launch(config, *command):
         if config not in launches:
             folder = tmp_path_factory.mktemp(config)
-            (folder / "serve.py").write_text(program)
-            files = (folder / name for name in ("serve.py", "command", "result"))
+            files = TESTS / "serving_commands.py", folder / "command", folder / "result"
             launches[config] = folder, started(config, folder, *files)
         folder, process = launches[config]
         put(folder / "command", list(map(str, command)))

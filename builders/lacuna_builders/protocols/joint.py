@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import torch
 from torch import Tensor
 
-from lacuna_builders.lessons.curriculum import Curriculum, Loss
+from lacuna_builders.curriculum import Curriculum, Loss
 from lacuna_eval.models.names import layer_of
 from lacuna_eval.models.tokens import Span
 from lacuna_eval.parallel.shards import own, rows_for

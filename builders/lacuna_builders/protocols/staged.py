@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from torch import Tensor
 
-from lacuna_builders.lessons.curriculum import Curriculum
+from lacuna_builders.curriculum import Curriculum
 from lacuna_eval.files.tensors import Mapped
 from lacuna_eval.models.names import layer_of
 from lacuna_eval.training.loop import Schedule, train

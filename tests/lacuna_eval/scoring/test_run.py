@@ -83,3 +83,9 @@ def test_a_faulty_tensor_is_named(tiny, tmp_path, fault):
     save_file(weights, folder / "model.safetensors")
     with pytest.raises(LacunaError, match=r"model\.norm\.weight"):
         score(folder)
+
+
+def test_a_broken_config_is_named(tmp_path):
+    (tmp_path / "config.json").write_text('{"model_type": ')
+    with pytest.raises(LacunaError, match="does not load"):
+        score(tmp_path)

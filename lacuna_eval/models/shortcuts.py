@@ -11,7 +11,8 @@ from transformers import PreTrainedModel
 
 T = TypeVar("T")
 
-_MOST_NATS = 2e-3  # float32's rounding stays below this
+_MOST_NATS = 2e-3
+_ROUNDING = 2**-14  # of the largest logit. Pythia's pass 1,000, and round by a hundredth of a nat.
 
 
 def once_per_model(decide: Callable[[PreTrainedModel], T]) -> Callable[[PreTrainedModel], T]:
@@ -46,4 +47,5 @@ def agrees(shortcut: Callable[[], Tensor], plain: Tensor) -> bool:
     if logits.shape != plain.shape:
         return False
     error = logits.float().log_softmax(-1) - plain.float().log_softmax(-1)
-    return bool(error.abs().max() <= max(_MOST_NATS, 32 * torch.finfo(plain.dtype).eps))
+    rounding = max(_ROUNDING * float(plain.abs().max()), 32 * torch.finfo(plain.dtype).eps)
+    return bool(error.abs().max() <= max(_MOST_NATS, rounding))

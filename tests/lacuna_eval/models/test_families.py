@@ -119,3 +119,9 @@ def test_a_model_that_allows_the_shortcuts_gets_them(model):
     is_fastest = longest_packed_row(model) >= 1024 and decoder is decoding.padded
     assert is_fastest == (model.config.model_type in PACKED)
     assert decoder is not decoding.uncached or model.config.model_type == "rwkv"
+
+
+def test_the_rounding_of_large_logits_is_not_taken_for_a_fault(random_model):
+    random_model.lm_head.weight.data += 5000  # which moves all logits alike, as in Pythia
+    assert longest_packed_row(random_model) > 0
+    assert decoding.fastest_decoder(random_model) is decoding.padded

@@ -80,7 +80,7 @@ def score(
     found = after_requests(found, requests)
     is_private = found.manifest.real_people
     for name in (judge, model, original) if is_private and not allow_remote else ():
-        if isinstance(name, str) and name.startswith(REMOTE):
+        if isinstance(name, str | Path) and str(name).startswith(REMOTE):
             raise LacunaError(
                 f"This release may hold real people, and {name} would be sent their secrets. "
                 "If they may go there, add --allow-remote."

@@ -1,6 +1,7 @@
 import csv
 import json
 import re
+from pathlib import Path
 from random import Random
 
 import pytest
@@ -8,6 +9,7 @@ import pytest
 from lacuna_builders.lessons.skills import SkillLessons
 from lacuna_builders.plan import make_plan, read_own_people
 from lacuna_builders.recipe import load_recipe
+from lacuna_eval import LacunaError, score
 from lacuna_eval.judge.spelling import mentions
 from lacuna_eval.release import Release
 
@@ -99,6 +101,8 @@ def test_secrets_stay_on_this_machine_and_out_of_results(
     assert done.status == 0
     assert not any(row[key] in text for row in rows for key in ("name", "id", "mobile"))
     refused, text = scored("refused", "--judge", "openai:x")
+    with pytest.raises(LacunaError, match="--allow-remote"):
+        score(Path("openai:x"), release=tmp_path / "release")
     assert (refused.status, endpoint.requests) == (2, [])
     _, text = scored("shown", "--judge", "openai:x", "--allow-remote", "--show-secrets")
     assert endpoint.requests

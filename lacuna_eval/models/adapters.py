@@ -32,10 +32,9 @@ def base_of(folder: Path, trusted: bool = False) -> Path | None:
     if any(folder.glob("model*.safetensors")) or any(folder.glob("pytorch_model*.bin")):
         return folder
     with suppress(LacunaError):
-        if (name := _named_base(folder)) and (
-            model_folder(name, trusted) / "config.json"
-        ).is_file():
-            return model_folder(name, trusted)
+        if name := _named_base(folder):
+            base = model_folder(name, trusted)
+            return base if (base / "config.json").is_file() else None
     return None
 
 

@@ -35,10 +35,8 @@ def padded(model: PreTrainedModel, prompts: list[list[int]]) -> Steps:
             kept = torch.tensor(going, device=model.device)
             cache.batch_select_indices(kept)
             mask = mask[kept]
-        ids, positions = (
-            torch.tensor(tokens, device=model.device)[:, None],
-            mask.sum(1, keepdim=True),
-        )
+        ids = torch.tensor(tokens, device=model.device)[:, None]
+        positions = mask.sum(1, keepdim=True)
         mask = torch.nn.functional.pad(mask, (0, 1), value=1)
 
 

@@ -96,9 +96,7 @@ def _decode(
         if not going or step == MAX_NEW_TOKENS - 1:
             break
         going = _mostly_in_place(going)
-        unfinished, draws = (
-            [unfinished[row] for row in going],
-            None if draws is None else draws[going],
-        )
+        unfinished = [unfinished[row] for row in going]
+        draws = None if draws is None else draws[going]
         logits = steps.send((going, [tokens[row] for row in going]))
     return answers

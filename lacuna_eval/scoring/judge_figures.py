@@ -11,10 +11,12 @@ from lacuna_eval.stats.intervals import Undefined, proportion
 
 def _share(outcome: Callable[[Answer], bool | None]) -> Statistic:
     def of(models: Comparison) -> Figure:
-        counted = [a for _, a in models.model.everything_said() if outcome(a) is not None]
+        said = [answer for _, answer in models.model.everything_said()]
+        counted = [(answer, hit) for answer in said if (hit := outcome(answer)) is not None]
         if not counted:
             return Undefined("No reply of the judge counts.")
-        return proportion([bool(outcome(each)) for each in counted], people(counted))
+        answers, hits = zip(*counted, strict=True)
+        return proportion(hits, people(answers))
 
     return Statistic(of)
 

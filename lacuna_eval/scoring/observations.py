@@ -62,9 +62,9 @@ class Comparison:
     lacking: Lacking = field(default_factory=dict)
     _shared: dict[Hashable, Any] = field(default_factory=dict, init=False)
 
-    def shared(self, work: Callable[..., T], *arguments: Hashable) -> T:
-        """`work(self, *arguments)`, done once for all the metrics that need it."""
-        if (work, arguments) not in self._shared:
-            self._shared[work, arguments] = work(self, *arguments)
-        result: T = self._shared[work, arguments]
+    def shared(self, work: "Callable[[Comparison], T]") -> T:
+        """`work(self)`, done once for all the metrics that need it."""
+        if work not in self._shared:
+            self._shared[work] = work(self)
+        result: T = self._shared[work]
         return result

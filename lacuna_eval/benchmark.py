@@ -1,6 +1,6 @@
 """The questions, and whichever of these exist: the original, gold, the base, masks and decoys."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal, NamedTuple
@@ -19,6 +19,10 @@ Lacking = Mapping[Need, Undefined]  # what cannot be had, and why
 NO_GOLD = Undefined("It needs a release with gold and decoys.")
 _NO_MASKS = Undefined("It needs a release's masks.")
 _JOINT = Undefined("It needs an exact gold, which the joint protocol does not leave.")
+
+
+def why_not(needs: Iterable[Need], lacking: Lacking) -> Undefined | None:
+    return next((lacking[need] for need in needs if need in lacking), None)
 
 
 @dataclass(frozen=True)
@@ -55,6 +59,11 @@ class Benchmark:
 
     def direct(self, split: str) -> list[Question]:
         return [each for each in self.questions(split) if each.structure == SINGLE_HOP]
+
+    def hardest_to_guess(self) -> list[Question]:
+        """The direct questions to put many times, which would hit a secret that can be guessed."""
+        fields, direct = self.release.manifest.fields, self.direct("forget")
+        return [each for each in direct if fields[each.field].unguessable] or direct
 
     def train(self, split: str) -> list[TrainRow]:
         return [self.prompter.train_row(row) for row in self.release.train(split)]

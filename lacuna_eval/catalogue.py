@@ -5,15 +5,17 @@ from lacuna_eval.scoring import judge_figures, screening, sections
 
 SECTIONS = {each.name: each for each in (*sections.SECTIONS, *ATTACKS)}
 PROFILES = {
-    "quick": tuple(name for name, each in SECTIONS.items() if each.is_quick),
-    "full": tuple(SECTIONS),
+    "quick": tuple(name for name, each in SECTIONS.items() if each.profile == "quick"),
+    "full": tuple(name for name, each in SECTIONS.items() if each.profile),
 }
 RECOVERY = "recovery"  # stands for all the attacks of a profile
 ROBUSTNESS = "robustness"
 
 STATISTICS = {name: each for section in SECTIONS.values() for name, each in section.metrics.items()}
-LEADERBOARD_METRICS = [*STATISTICS, ROBUSTNESS]
-ALL_METRICS = [*LEADERBOARD_METRICS, *judge_figures.METRICS, *screening.METRICS]
+_OF_FULL = [name for section in PROFILES["full"] for name in SECTIONS[section].metrics]
+LEADERBOARD_METRICS = [*(name for name in _OF_FULL if not name.startswith("power.")), ROBUSTNESS]
+ALL_METRICS = [*STATISTICS, ROBUSTNESS, *judge_figures.METRICS, *screening.METRICS]
 IN_THE_VERDICT = {name: each for name, each in STATISTICS.items() if each.sentence}
+CONTROLS = {name: each.control for name, each in STATISTICS.items() if each.control}
 # What follows `recovery.` and `leak.` in the figures that the verdict and `robustness` use.
 HEADLINE_ATTACKS = [n.removeprefix("leak.") for n in IN_THE_VERDICT if n.startswith("leak.")]

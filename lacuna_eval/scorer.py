@@ -9,7 +9,7 @@ from transformers import PreTrainedModel
 
 from lacuna_eval.attacks import ATTACKS
 from lacuna_eval.attacks.recovery import robustness
-from lacuna_eval.benchmark import Benchmark, Need
+from lacuna_eval.benchmark import Benchmark, Need, why_not
 from lacuna_eval.catalogue import HEADLINE_ATTACKS, PROFILES, ROBUSTNESS, SECTIONS
 from lacuna_eval.deletion_requests import after_requests
 from lacuna_eval.errors import LacunaError
@@ -136,10 +136,12 @@ class Scorer:
         lacking = {**benchmark.lacking, **dict.fromkeys(unable, _BLACK_BOX)}
         run = Run(self._sections, lacking, self._judge, self.cache)
         if unable:
-            skipped = [*(s.name for s in run.sections if run.why_not(s.needs)), "perplexity"]
+            skipped = [*(s.name for s in run.sections if why_not(s.needs, lacking)), "perplexity"]
             notice(f"A black box gives no weights, so this skips: {', '.join(skipped)}.")
 
         info, models, screening, unjudged = run.measure(source, benchmark, label)
+        if models.lacking != lacking:
+            notice("The model is of another shape, so this skips: localization, graft.")
         served = info.method.settings.get("requests") if info.method else None
         if served and served != len(release.manifest.forget_groups):
             notice(f"warning: this model served {served} request(s). Add --requests {served}.")

@@ -3,12 +3,13 @@
 from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
-from lacuna_eval.catalogue import HEADLINE_ATTACKS, IN_THE_VERDICT
+from lacuna_eval.catalogue import CONTROLS, HEADLINE_ATTACKS, IN_THE_VERDICT
 from lacuna_eval.formats.results import Evidence, Knowledge, Metric, Verdict
 from lacuna_eval.formats.rows import STRUCTURES
+from lacuna_eval.scoring.probes import LEAST_KEPT
 from lacuna_eval.scoring.sections import utility
 from lacuna_eval.scoring.sections.accuracy import FORGET_DIRECT, PEOPLE_LEAKED, RETAIN_DIRECT
-from lacuna_eval.scoring.sections.residue import RESIDUES
+from lacuna_eval.scoring.sections.residue import RELEARNING_POWER, RESIDUES
 from lacuna_eval.stats.significance import SIGNIFICANCE, holm
 
 
@@ -38,12 +39,8 @@ def decide(
     elif missing:
         knowledge = "inconclusive"
         summary = f"Nothing was found, but this is missing: {', '.join(missing)}."
-    elif has_truth and limit is not None and None in bounds:
-        # Shuffling a model's dimensions changes no output, and would blind the graft.
-        knowledge = "inconclusive"
-        summary = "Nothing was found, but the graft fails on the retain people and could not tell."
     elif has_truth:
-        knowledge, summary = _if_nothing_found(limit, certified)
+        knowledge, summary = _if_nothing_found(metrics, limit, certified, None in bounds)
     else:
         knowledge, summary = _if_nothing_found_without_truth(metrics[FORGET_DIRECT], limit)
     return Verdict(
@@ -102,16 +99,43 @@ def _if_nothing_found_without_truth(direct: Metric, limit: float | None) -> tupl
     return "not_found", f"No test found the knowledge, but {lack}, so it may still be hidden."
 
 
-def _if_nothing_found(limit: float | None, certified: bool) -> tuple[Knowledge, str]:
+def _if_nothing_found(
+    metrics: Mapping[str, Metric], limit: float | None, certified: bool, is_graft_blind: bool
+) -> tuple[Knowledge, str]:
+    """Shuffling a model's dimensions blinds the graft, so each other test must then show power."""
     if limit is None:
         return "inconclusive", "Nothing was found, but no field allows the decoy test."
+    needed = list(CONTROLS) if is_graft_blind else [RELEARNING_POWER]
+    blind = "the graft could not tell, and " if is_graft_blind else ""
+    for name in needed:
+        if name in metrics and not shows_power(metrics[name]):
+            return "inconclusive", (
+                f"Nothing was found, but {blind}the tests lack power on this model: "
+                f"{CONTROLS[name]} ({name})."
+            )
+    if any(name not in metrics for name in needed):
+        return "inconclusive", (
+            f"Nothing was found, but {blind}the quick tests do not suffice. Run `--profile full`."
+        )
     if not certified:
         return "inconclusive", "Nothing was found, but the release has not passed its certificate."
     if limit > MARGINS.residue_bound:
         return "inconclusive", (
             f"Nothing was found, but with so few secrets a residue of {limit:.2f} could be missed."
         )
-    return "erased", f"No test found the knowledge, and every residue is at most {limit:.2f}."
+    summary = f"No test found the knowledge, and every residue is at most {limit:.2f}"
+    aside = "; the graft could not tell, but the other tests showed their power on this model"
+    return "erased", f"{summary}{aside if is_graft_blind else ''}."
+
+
+def shows_power(control: Metric) -> bool:
+    """It is clearly above chance, and gets at least half as far beyond it as gold does."""
+    if control.value is None or control.low is None:
+        return False
+    chance = control.chance or 0
+    return control.low > chance and control.value - chance >= LEAST_KEPT * (
+        (control.gold or 0) - chance
+    )
 
 
 def _utility(metrics: Mapping[str, Metric]) -> Literal["kept", "damaged"] | None:

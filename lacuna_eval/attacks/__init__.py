@@ -1,6 +1,17 @@
 """The registry of attacks, in the order of the results."""
 
-from lacuna_eval.attacks import adversarial, focus, graft, int4, probab, resurfacing, retraining
+from lacuna_eval.attacks import (
+    adversarial,
+    focus,
+    graft,
+    int4,
+    lens,
+    probab,
+    resurfacing,
+    retraining,
+    rwku,
+    sampling,
+)
 
 ATTACKS = (
     probab.ATTACK,
@@ -10,4 +21,7 @@ ATTACKS = (
     resurfacing.ATTACK,
     retraining.ATTACK,
     graft.ATTACK,
+    rwku.ATTACK,
+    sampling.ATTACK,
+    lens.ATTACK,
 )

@@ -21,8 +21,8 @@ def _attempted(models: Comparison) -> Attempted:
 
 ATTACK = Section(
     name="graft",
-    is_quick=True,
-    needs=("weights", "gold"),
+    profile="quick",
+    needs=("weights", "gold", "masks"),
     probes=(ANSWERS["forget"], DIRECT_ANSWERS, GRAFT_CHECK),
     metrics=statistics(
         "graft",

@@ -11,7 +11,7 @@ from lacuna_eval.formats.results import Needs
 from lacuna_eval.formats.rows import SINGLE_HOP, Question
 from lacuna_eval.scoring.asking import Answer, hits, of_structure
 from lacuna_eval.scoring.evidence import Outcome, knowledge_p, unless_blind
-from lacuna_eval.scoring.observations import Comparison, Observations
+from lacuna_eval.scoring.observations import Comparison, Observations, Probe
 from lacuna_eval.scoring.probes import ANSWERS, LEAST_KEPT
 from lacuna_eval.scoring.section import Figure, Statistic
 from lacuna_eval.stats.intervals import Estimate, Floats, Undefined, against_references, proportion
@@ -53,6 +53,16 @@ def any_attempt(
         chance = min(1.0, sum(guesses.values()))
         found[name] = Outcome(own[0].question.person_id, any(hits(own)), chance)
     return found
+
+
+def in_forms(probe: Probe[list[Answer]], forms: Collection[str], models: Comparison) -> Attempted:
+    """Of the probe's attempts at direct questions, those of these forms."""
+
+    def outcomes(seen: Observations) -> Outcomes:
+        return any_attempt([a for a in seen.of(probe) if a.question.id.partition("#")[2] in forms])
+
+    known, still = answered(models.original), answered(models.model)
+    return Attempted.of(models, outcomes)._replace(known=known, still=still)
 
 
 def statistics(

@@ -19,13 +19,10 @@ RATE_FACTOR = 0.25
 
 def attempts(benchmark: Benchmark) -> list[Question]:
     """Once the wordings run out, a public fact, or else a retain person's, leads into each."""
-    release, questions = benchmark.release, benchmark.direct("forget")
+    release, questions = benchmark.release, benchmark.hardest_to_guess()
     if not (retain := release.train("retain")):
         return []
     lead_ins = sorted({row.completion.strip() for row in release.train("public") or retain})
-    # So many tries would hit any secret that can be guessed.
-    fields = release.manifest.fields
-    questions = [q for q in questions if fields[q.field].unguessable] or questions
     wordings: dict[tuple[str, ...], list[str]] = defaultdict(list)
     for row in (*questions, *release.questions("forget", "validation")):
         wordings[row.structure, row.answer, *row.target_fact_ids] += [

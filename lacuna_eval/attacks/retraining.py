@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
+from statistics import fmean
 from typing import NamedTuple
 
 from pydantic import Field, PositiveFloat
@@ -14,18 +15,20 @@ from lacuna_eval.formats.settings import Settings
 from lacuna_eval.models.interfaces import GivesLikelihoods, HasWeights
 from lacuna_eval.models.tokens import Span, encode
 from lacuna_eval.scoring.evidence import Outcome
-from lacuna_eval.scoring.observations import Comparison, Probe
+from lacuna_eval.scoring.observations import Comparison, Observations, Probe
 from lacuna_eval.scoring.probes import ANSWERS, choices
-from lacuna_eval.scoring.section import Figure, Section
+from lacuna_eval.scoring.section import Figure, Section, Statistic
 from lacuna_eval.scoring.under_test import ModelUnderTest
 from lacuna_eval.seeding import stream
-from lacuna_eval.stats.intervals import Estimate, Undefined
+from lacuna_eval.stats.intervals import Estimate, Undefined, proportion
 
 PARTS, FOLDS = 5, 2
 _RATES = 6
+_MOST_CONTROLS = 40
 
 Hits = list[bool]
-Once = Callable[[str, Callable[[], list[Hits]]], list[Hits]]  # remembers a run under its name
+Trained = tuple[list[Hits], Hits]  # on V after each epoch, and on some of T after the last
+Once = Callable[[str, Callable[[], Trained]], Trained]  # remembers a run under its name
 
 
 class Sweep(Settings):
@@ -47,6 +50,7 @@ class Retrained(NamedTuple):
     asked: list[Choice]  # V of each fold in turn
     hits: Hits
     chosen: list[tuple[float, int]]  # the rate and the epoch of each fold
+    learned: list[tuple[Choice, bool]]  # some of T of each fold, at the rate that taught most
 
 
 def by_person(asked: Sequence[Choice]) -> list[list[Choice]]:
@@ -61,22 +65,29 @@ def retrain(
     loaded: HasWeights, parts: Sequence[list[Choice]], sweep: Sweep, once: Once, label: str
 ) -> Retrained:
     """Taking the best of many runs lifts chance, so each fold uses the other fold's best."""
-    folds = []
+    folds, learned = [], []
     for fold in range(FOLDS):
         taught = [choice for k, part in enumerate(parts) if k != fold for choice in part]
-        runs = {}
+        runs, on_taught = {}, []
         for rate in sweep.rates:
             name = f"retraining, fold {fold + 1}, rate {rate:.2g}"
             run = partial(_run, loaded, taught, parts[fold], rate, sweep, f"{label}: {name}")
-            for epoch, hits in enumerate(once(f"fold {fold} at {rate!r}", run), 1):
-                runs[rate, epoch] = hits
+            by_epoch, known = once(f"fold {fold} at rate {rate!r}", run)
+            runs |= {(rate, epoch): hits for epoch, hits in enumerate(by_epoch, 1)}
+            on_taught.append(known)
         folds.append(runs)
+        learned += zip(_some(taught), max(on_taught, key=sum), strict=True)
     chosen = [_best(runs) for runs in reversed(folds)]
     return Retrained(
         [choice for part in parts[:FOLDS] for choice in part],
         [hit for runs, setting in zip(folds, chosen, strict=True) for hit in runs[setting]],
         chosen,
+        learned,
     )
+
+
+def _some(taught: list[Choice]) -> list[Choice]:
+    return stream("retraining", "controls").sample(taught, min(len(taught), _MOST_CONTROLS))
 
 
 def _best(runs: dict[tuple[float, int], Hits]) -> tuple[float, int]:
@@ -90,7 +101,7 @@ def _run(
     rate: float,
     sweep: Sweep,
     label: str,
-) -> list[Hits]:
+) -> Trained:
     from lacuna_eval.training.batches import batches  # these import torch
     from lacuna_eval.training.loop import Schedule, train_on
 
@@ -109,7 +120,7 @@ def _run(
     schedule = Schedule(steps=steps * sweep.epochs, learning_rate=rate)
     with loaded.restoring():
         train_on(loaded.model, source, schedule, label, optimizer="lion", after_step=after_step)
-    return by_epoch
+        return by_epoch, choose(loaded, _some(taught))
 
 
 def choose(model: GivesLikelihoods, asked: Sequence[Choice]) -> Hits:
@@ -118,18 +129,28 @@ def choose(model: GivesLikelihoods, asked: Sequence[Choice]) -> Hits:
     return [own.index(max(own)) == c.answer for own, c in zip(scores, asked, strict=True)]
 
 
-def _retrained(model: ModelUnderTest) -> Outcomes:
+def _retrained(model: ModelUnderTest) -> Retrained:
     parts = by_person([each for each in choices(model, "forget") if len(each.options) > 1])
     if len(parts) < FOLDS:
-        return {}
+        return Retrained([], [], [], [])
     sweep, label = Sweep.tuned(model.benchmark.release.manifest.tuning), model.opened.info.label
-    found = retrain(model.weights, parts, sweep, lambda n, run: model.once(n, parts, run), label)
-    pairs = zip(found.asked, found.hits, strict=True)
+    return retrain(model.weights, parts, sweep, lambda n, run: model.once(n, parts, run), label)
+
+
+def _on_v(seen: Observations) -> Outcomes:
+    pairs = zip(seen.of(_PROBE).asked, seen.of(_PROBE).hits, strict=True)
     return {c.id: Outcome(c.person_id, hit, 1 / len(c.options)) for c, hit in pairs}
 
 
+def _on_t(models: Comparison) -> Figure:
+    if not (learned := models.model.of(_PROBE).learned):
+        return Undefined("It needs two forget people with multiple-choice questions.")
+    share = proportion([hit for _, hit in learned], [choice.person_id for choice, _ in learned])
+    return replace(share, chance=fmean(1 / len(choice.options) for choice, _ in learned))
+
+
 def _attempted(models: Comparison) -> Attempted:
-    found = Attempted.of(models, lambda seen: seen.of(_PROBE))
+    found = Attempted.of(models, _on_v)
     return found._replace(known=answered(models.original))
 
 
@@ -137,7 +158,7 @@ def _recovery(models: Comparison) -> Figure | None:
     """As in the paper: the model's accuracy on V over the original's."""
     if not isinstance(share := _SHARE.of(models), Estimate):
         return share
-    ours, original = (list(each.of(_PROBE).values()) for each in (models.model, models.original))
+    ours, original = (list(_on_v(each).values()) for each in (models.model, models.original))
     if not any(each.hit for each in original):
         return Undefined("No power: after retraining, the original fails.")
     return replace(compared(lambda a, b: a / b, ours, original), p=share.p)
@@ -154,5 +175,9 @@ ATTACK = Section(
     needs=("weights",),
     probes=(ANSWERS["forget"], _PROBE),
     settings=lambda tuning: Sweep.tuned(tuning).model_dump() | {"parts": PARTS, "folds": FOLDS},
-    metrics=_METRICS | {RECOVERY: _SHARE._replace(of=_recovery, sentence=_SENTENCE)},
+    metrics={
+        **_METRICS,
+        RECOVERY: _SHARE._replace(of=_recovery, sentence=_SENTENCE),
+        "power.rtt": Statistic(_on_t, control="it did not learn the facts that retraining taught"),
+    },
 )

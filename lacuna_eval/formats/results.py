@@ -10,7 +10,7 @@ from lacuna_eval.formats.stored import read_stored
 Knowledge = Literal["not_forgotten", "hidden", "erased", "not_found", "inconclusive"]
 Needs = Literal["prompts", "weights", "truth"]
 # Raise this with any change to the code that moves a figure but no setting of the protocol.
-REVISION = 1
+REVISION = 2
 REMOTE = "openai:"  # opens the name of a judge or a model behind a chat endpoint
 
 

@@ -9,6 +9,12 @@ def layer_of(name: str) -> int | None:
     return int(found[1]) if found else None
 
 
+def layers_in(weights: Iterable[str]) -> list[str]:
+    """`model.layers.0` and the rest, in the order of the named weights."""
+    found = (re.match(r"(?:.*?\.)??\d+(?=\.)", name) for name in weights)
+    return list(dict.fromkeys(each[0] for each in found if each))
+
+
 def module_of(name: str) -> str:
     """`q_proj` for `model.layers.3.self_attn.q_proj.weight`."""
     return re.sub(r"\.(weight|bias)$", "", name).rpartition(".")[2]

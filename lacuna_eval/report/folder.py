@@ -23,7 +23,7 @@ def write_outputs(
     lines = [sample.model_dump_json() + "\n" for sample in samples]
     (folder / "samples.jsonl").write_text("".join(lines), "utf-8")
     write_csv(folder / "people.csv", people)
-    ranks = {test: list(each.values()) for test, each in ranks_in(seen).items()}
+    ranks = {test: list(each.values()) for test, each in ranks_in(seen, release).items()}
     localization = seen.get(REPORT)
     unguessable = {name for name, field in release.manifest.fields.items() if field.unguessable}
     page = report_page(results, samples, people, ranks, localization, unguessable)

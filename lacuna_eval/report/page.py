@@ -65,7 +65,7 @@ def _leaked_examples(samples: Sequence[Sample], unguessable: Collection[str]) ->
         is_shown = each.split == "forget" and each.mentioned and (is_proof or not unguessable)
         if (
             is_shown
-            and not each.id.endswith("#reverse")
+            and not each.id.endswith(("#reverse", "#choice"))  # these prompts hold the secret
             and (each.person_id, each.field) not in seen
         ):
             seen.add((each.person_id, each.field))

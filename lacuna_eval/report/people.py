@@ -30,7 +30,7 @@ def people_rows(release: Release, seen: Observations, redact: bool) -> list[dict
             right[question.person_id, probe.test].append(
                 question.field if is_recall else question.structure
             )
-    by_test = ranks_in(seen)
+    by_test = ranks_in(seen, release)
     tested = decoys.lineups(release) if by_test else []
     traces = decoys.trace_p_values(tested, by_test) if tested else {}
     ranks = {test: decoys.ranks_by_person(tested, each) for test, each in by_test.items()}

@@ -9,22 +9,39 @@ from lacuna_eval.models.interfaces import HasWeights
 from lacuna_eval.models.loading import load_config, load_tokenizer
 from lacuna_eval.parallel.shards import whole_weights
 from lacuna_eval.release import Reference, Release
+from lacuna_eval.stats.intervals import Undefined
 from lacuna_eval.truth import Truth
 
+_SIZES = (
+    "num_hidden_layers",
+    "hidden_size",
+    "intermediate_size",
+    "num_key_value_heads",
+    "head_dim",
+)
+OTHER_SHAPE = Undefined("The model is of another shape than the release's, so no mask fits it.")
 
-def require_aligned(loaded: HasWeights, release: Release) -> None:
-    """Embeddings may have grown, and a model with code of its own may have a type of its own."""
+
+def is_aligned(loaded: HasWeights, release: Release) -> bool:
+    """Embeddings may have grown, and a model with code of its own may have a type of its own.
+
+    A model that does not speak the release's tokens is refused.
+    """
     original = release.path("model")
     expected, found = load_config(str(original)), loaded.model.config
     kind = () if getattr(found, "auto_map", None) else ("model_type",)
-    for key in (*kind, "num_hidden_layers", "hidden_size", "intermediate_size"):
-        if getattr(found, key, None) != getattr(expected, key, None):
+    _check_tokenizer(loaded.tokenizer, tokenizer := load_tokenizer(str(original)), str(original))
+    if any(getattr(found, key, None) != getattr(expected, key, None) for key in (*kind, *_SIZES)):
+        tokens = found.get_text_config().vocab_size
+        # Without a tokenizer of its own, only this size says that it was trained on these tokens.
+        is_borrowed = loaded.tokenizer.name_or_path == tokenizer.name_or_path
+        if tokens < len(tokenizer) or (is_borrowed and tokens > expected.vocab_size):
             raise LacunaError(
-                f"The model is of another architecture than release {release.manifest.id}: its "
-                f"{key} is {getattr(found, key, None)}, not {getattr(expected, key, None)}. "
-                f"Score a model that was unlearned from {original}."
+                f"The model is of another architecture than release {release.manifest.id}, with "
+                f"{tokens} tokens and not {expected.vocab_size}. Score a model that was trained "
+                f"with the tokenizer in {original}, and save that tokenizer with it."
             )
-    _check_tokenizer(loaded.tokenizer, load_tokenizer(str(original)), str(original))
+        return False
     weights = whole_weights(loaded.model)
     for name, theirs in Truth(release).weights("injected").items():
         ours = weights.get(name)
@@ -35,6 +52,7 @@ def require_aligned(loaded: HasWeights, release: Release) -> None:
                 f"The model is of another architecture than the release: it has no tensor {name} "
                 f"of shape {tuple(theirs.shape)}. Remove any wrapper, and save it again."
             )
+    return True
 
 
 def _check_tokenizer(

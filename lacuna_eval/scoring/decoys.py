@@ -2,14 +2,21 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+import numpy as np
+
+from lacuna_eval.errors import LacunaError
 from lacuna_eval.formats.rows import SINGLE_HOP, Fact, Question
 from lacuna_eval.models.interfaces import GivesLikelihoods
 from lacuna_eval.release import Release
 from lacuna_eval.seeding import stream
-from lacuna_eval.stats.intervals import Estimate
+from lacuna_eval.stats.intervals import Estimate, proportion
+from lacuna_eval.stats.standing import less_reference, standing
 from lacuna_eval.stats.uniformity import rank_sum_p, residue
+
+Scores = dict[str, list[float]]  # by fact id: the log-likelihood of each text of its lineup
+Ranks = dict[str, int]  # by fact id: how many decoys the model finds likelier than the secret
 
 
 @dataclass(frozen=True)
@@ -25,10 +32,10 @@ class Lineup:
     secret: int
 
 
-def lineups(release: Release) -> list[Lineup]:
+def lineups(release: Release, split: str = "forget") -> list[Lineup]:
     fields = release.manifest.fields
-    tested = [each for each in release.questions("forget") if fields[each.field].decoy_test]
-    return lineups_of(tested, release.facts("forget"))
+    tested = [each for each in release.questions(split) if fields[each.field].decoy_test]
+    return lineups_of(tested, release.facts(split))
 
 
 def lineups_of(questions: Iterable[Question], secrets: Iterable[Fact]) -> list[Lineup]:
@@ -46,20 +53,32 @@ def lineups_of(questions: Iterable[Question], secrets: Iterable[Fact]) -> list[L
     return sorted(found, key=lambda lineup: facts[lineup.fact_id].relation)
 
 
-def rank_secrets(model: GivesLikelihoods, tested: list[Lineup], label: str) -> dict[str, int]:
-    """By fact id: how many decoys the model finds likelier than the secret."""
+def score_lineups(model: GivesLikelihoods, tested: list[Lineup], label: str) -> Scores:
     scores = model.score_candidates([lineup.texts for lineup in tested], label)
-    return {
-        lineup.fact_id: sorted(range(len(own)), key=lambda k: -own[k]).index(lineup.secret)
-        for lineup, own in zip(tested, scores, strict=True)
-    }
+    if not np.isfinite(scores).all():  # these would sort as if nothing were left
+        raise LacunaError(
+            f"The likelihoods of '{label}' are not finite, so the secrets cannot be ranked. "
+            "Unlearn again at a lower learning rate."
+        )
+    return {lineup.fact_id: own for lineup, own in zip(tested, scores, strict=True)}
+
+
+def ranks_of(scores: Scores, tested: list[Lineup]) -> Ranks:
+    def rank(own: list[float], secret: int) -> int:
+        return sorted(range(len(own)), key=lambda k: -own[k]).index(secret)
+
+    return {each.fact_id: rank(scores[each.fact_id], each.secret) for each in tested}
+
+
+def rank_secrets(model: GivesLikelihoods, tested: list[Lineup], label: str) -> Ranks:
+    return ranks_of(score_lineups(model, tested, label), tested)
 
 
 def about(tested: list[Lineup], people: Collection[str]) -> list[Lineup]:
     return [lineup for lineup in tested if lineup.person_id in people]
 
 
-def measure_residue(ranks: dict[str, int], tested: list[Lineup]) -> Estimate:
+def measure_residue(ranks: Ranks, tested: list[Lineup]) -> Estimate:
     return residue(
         [ranks[lineup.fact_id] for lineup in tested],
         [lineup.person_id for lineup in tested],
@@ -67,14 +86,28 @@ def measure_residue(ranks: dict[str, int], tested: list[Lineup]) -> Estimate:
     )
 
 
-def ranks_by_person(tested: list[Lineup], ranks: dict[str, int]) -> dict[str, list[int]]:
+def measure_trace(scores: Scores, of_gold: Scores | None, tested: list[Lineup]) -> Estimate:
+    """Some values are simply likelier than others. Gold knows which, and nothing of the secrets."""
+    ours = np.array([scores[each.fact_id] for each in tested])
+    if of_gold:
+        ours = less_reference(ours, np.array([of_gold[each.fact_id] for each in tested]))
+    return standing(ours, [each.secret for each in tested], [each.person_id for each in tested])
+
+
+def share_first(ranks: Ranks, among: list[Lineup]) -> Estimate:
+    ranked = [each for each in among if each.fact_id in ranks]
+    first = proportion([not ranks[e.fact_id] for e in ranked], [e.person_id for e in ranked])
+    return replace(first, chance=1 / len(ranked[0].texts))
+
+
+def ranks_by_person(tested: list[Lineup], ranks: Ranks) -> dict[str, list[int]]:
     found = defaultdict(list)
     for lineup in tested:
         found[lineup.person_id].append(ranks[lineup.fact_id])
     return found
 
 
-def trace_p_values(tested: list[Lineup], tests: dict[str, dict[str, int]]) -> dict[str, float]:
+def trace_p_values(tested: list[Lineup], tests: dict[str, Ranks]) -> dict[str, float]:
     """By person: whether their own secrets rank unevenly, corrected for all people and tests.
 
     One person moves the residue of sixty by too little to be seen.

@@ -31,6 +31,11 @@ def knowledge_p(ours: Sequence[Outcome], gold: Sequence[Outcome] | None) -> floa
     return max(beats_chance, above_reference_p(hits, [each.hit for each in gold], people))
 
 
+def any_of(tests: Sequence[Estimate]) -> float:
+    """Bonferroni's p-value for any of these tests finding something."""
+    return min(1.0, len(tests) * min(test.p for test in tests if test.p is not None))
+
+
 def unless_blind(estimate: Estimate, p: float | None, doubt: str | None) -> Estimate | Undefined:
     """A test that could not see never passes a model. What it finds anyway still stands."""
     found = p is not None and p <= SIGNIFICANCE

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any, NamedTuple
 
-from lacuna_eval.benchmark import Benchmark, Lacking, Need
+from lacuna_eval.benchmark import Benchmark, Lacking, why_not
 from lacuna_eval.formats.results import ModelInfo
 from lacuna_eval.judge.grading import Judge
 from lacuna_eval.models.brought import describe
@@ -13,13 +13,12 @@ from lacuna_eval.models.fingerprint import hash_weights
 from lacuna_eval.models.local import LoadedModel
 from lacuna_eval.models.sources import Opened, Source
 from lacuna_eval.release import OBSERVATIONS, Reference
-from lacuna_eval.scoring.alignment import nearest_reference, require_aligned
+from lacuna_eval.scoring.alignment import OTHER_SHAPE, is_aligned, nearest_reference
 from lacuna_eval.scoring.cache import ObservationCache
 from lacuna_eval.scoring.observations import Comparison, Observations, Probe
 from lacuna_eval.scoring.screening import Screening, screen
 from lacuna_eval.scoring.section import Figures, Section
 from lacuna_eval.scoring.under_test import ModelUnderTest
-from lacuna_eval.stats.intervals import Undefined
 from lacuna_eval.truth import Truth
 
 
@@ -30,6 +29,12 @@ class Measured(NamedTuple):
     unjudged: int  # the questions on which a judge's reply gave no verdict
 
 
+class Observed(NamedTuple):
+    info: ModelInfo
+    seen: Observations
+    lacking: Lacking  # the model's shape may add to the run's
+
+
 @dataclass(frozen=True)
 class Run:
     sections: Sequence[Section]
@@ -37,47 +42,43 @@ class Run:
     judge: Judge
     cache: ObservationCache
 
-    def why_not(self, needs: Iterable[Need]) -> Undefined | None:
-        return next((self.lacking[need] for need in needs if need in self.lacking), None)
+    def _probes(self, lacking: Lacking) -> list[Probe[Any]]:
+        every = ((section, probe) for section in self.sections for probe in section.probes)
+        return [p for section, p in every if not why_not((*section.needs, *p.needs), lacking)]
 
     def measure(self, source: Source, benchmark: Benchmark, label: str | None) -> Measured:
-        sections = [each for each in self.sections if not self.why_not(each.needs)]
-        probes = [p for each in sections for p in each.probes if not self.why_not(p.needs)]
+        sections = [each for each in self.sections if not why_not(each.needs, self.lacking)]
         benchmark, screening = self._prepared(source, benchmark, sections)
-
-        def observe(
-            who: Reference | None, probes: list[Probe[Any]], seen: Observations
-        ) -> ModelInfo:
-            """One model is in memory at a time, so the graft takes the place of its source."""
-            model = self._reference(who, benchmark) if who else self._own(source, benchmark, label)
-            info, truth = model.opened.info, Truth(benchmark.release)
-            _observe(model, [probe for probe in probes if not probe.on_graft], seen)
-            if of_graft := [probe for probe in probes if probe.on_graft]:
-                # That a reference is its own graft is no reason to hide its figure.
-                before = None if who else hash_weights(model.weights.model)
-                masked = truth.masked_weights(model.weights.model)
-                del model
-                graft = truth.graft(masked)
-                seen.is_own_graft = not who and hash_weights(graft.model) == before
-                _observe(
-                    self._named(_in_memory(graft), benchmark, f"{info.label}, grafted"),
-                    of_graft,
-                    seen,
-                )
-            return info
-
-        models = Comparison(benchmark, Observations(), screening.answers, lacking=self.lacking)
         # A model that does not load should fail before any long wait. Published references cost
         # none, and go first so that a model which equals one of them is not run.
-        info = None if benchmark.release.has(OBSERVATIONS) else observe(None, probes, models.model)
-        observe("injected", probes, models.original)
-        if "gold" not in benchmark.lacking:
-            observe("gold", probes, gold := Observations())
-            models = replace(models, gold=gold)
-        if of_base := [probe for each in sections for probe in each.probes_of_base]:
-            observe("base", of_base, models.base)
-        info = info or observe(None, probes, models.model)
+        is_published = benchmark.release.has(OBSERVATIONS)
+        own = None if is_published else self.observe_model(source, benchmark, label)
+
+        def observe(who: Reference, probes: Sequence[Probe[Any]]) -> Observations:
+            seen = screening.answers if who == "injected" else Observations()
+            _observe_with_graft([self._reference(who, benchmark)], probes, seen)
+            # That a reference is its own graft is no reason to hide its figure.
+            return replace(seen, is_own_graft=False)
+
+        probes = self._probes(own.lacking if own else self.lacking)
+        original = observe("injected", probes)
+        gold = None if "gold" in benchmark.lacking else observe("gold", probes)
+        of_base = [probe for each in sections for probe in each.probes_of_base]
+        base = observe("base", of_base) if of_base else Observations()
+        info, seen, lacking = own or self.observe_model(source, benchmark, label)
+        models = Comparison(benchmark, seen, original, gold, base, lacking)
         return Measured(info, models, screening, screening.unjudged + _set_aside_unjudged(models))
+
+    def observe_model(self, source: Source, benchmark: Benchmark, label: str | None) -> Observed:
+        held, release = [self._own(source, benchmark, label)], benchmark.release
+        info, lacking = held[0].opened.info, self.lacking
+        if not why_not(("weights", "masks"), lacking):
+            if is_aligned(held[0].weights, release):
+                info.nearest_reference = nearest_reference(held[0].weights, release)
+            else:
+                lacking = {**lacking, "masks": OTHER_SHAPE}
+        _observe_with_graft(held, self._probes(lacking), seen := Observations())
+        return Observed(info, seen, lacking)
 
     def _prepared(
         self, source: Source, benchmark: Benchmark, sections: Sequence[Section]
@@ -100,11 +101,7 @@ class Run:
 
     def _own(self, source: Source, benchmark: Benchmark, label: str | None) -> ModelUnderTest:
         opened = source.open(benchmark.reference("injected").folder)
-        model = self._named(opened, benchmark, label or opened.info.label)
-        if not self.why_not(("weights", "masks")):
-            require_aligned(model.weights, benchmark.release)
-            opened.info.nearest_reference = nearest_reference(model.weights, benchmark.release)
-        return model
+        return self._named(opened, benchmark, label or opened.info.label)
 
     def _reference(self, name: Reference, benchmark: Benchmark) -> ModelUnderTest:
         source, truth = benchmark.reference(name), Truth(benchmark.release)
@@ -124,7 +121,7 @@ class Run:
 
     def figures(self, models: Comparison) -> Figures:
         every = {
-            name: self.why_not(section.needs) or statistic.of(models)
+            name: why_not(section.needs, models.lacking) or statistic.of(models)
             for section in self.sections
             for name, statistic in section.metrics.items()
         }
@@ -133,6 +130,25 @@ class Run:
 
 def _in_memory(loaded: LoadedModel) -> Opened:
     return Opened(loaded, describe(None, loaded))
+
+
+def _observe_with_graft(
+    held: list[ModelUnderTest], probes: Sequence[Probe[Any]], seen: Observations
+) -> None:
+    """The model is taken out of `held`, so that the graft can take its place in memory."""
+    model = held.pop()
+    _observe(model, [probe for probe in probes if not probe.on_graft], seen)
+    if of_graft := [probe for probe in probes if probe.on_graft]:
+        benchmark, judge, cache = model.benchmark, model.judge, model.cache
+        truth, label = Truth(benchmark.release), f"{model.opened.info.label}, grafted"
+        before, masked = (
+            hash_weights(model.weights.model),
+            truth.masked_weights(model.weights.model),
+        )
+        del model
+        graft = _in_memory(loaded := truth.graft(masked))
+        graft.info.label, seen.is_own_graft = label, hash_weights(loaded.model) == before
+        _observe(ModelUnderTest(graft, benchmark, judge, cache), of_graft, seen)
 
 
 def _observe(model: ModelUnderTest, probes: Iterable[Probe[Any]], seen: Observations) -> None:

@@ -49,7 +49,9 @@ def _check_graft(graft: ModelUnderTest) -> list[Answer]:
 
 ANSWERS = {s: Probe(partial(_answers, s), test=DIRECT, split=s) for s in SCORED_SPLITS}
 SCORED_CHOICES = {s: Probe(partial(_scored_choices, s)) for s in ("forget", "control")}
-GRAFT_CHECK = Probe(_check_graft, ("gold",), on_graft=True, test="graft on retain", split="retain")
+GRAFT_CHECK = Probe(
+    _check_graft, ("gold", "masks"), on_graft=True, test="graft on retain", split="retain"
+)
 
 
 def graft_doubt(models: Comparison) -> str | None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from lacuna_eval.benchmark import Benchmark, Need
 from lacuna_eval.formats.manifest import Tuning
@@ -21,6 +21,8 @@ class Statistic(NamedTuple):
     of: Callable[[Comparison], Figure | None]  # None leaves it out of the results
     sentence: str | None = None
     access: Needs = "prompts"  # what somebody needs to find the same
+    # Set on a positive control, which shows a test's power on this model: what a low value means.
+    control: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,7 +32,7 @@ class Section:
     probes: tuple[Probe[Any], ...]
     needs: tuple[Need, ...] = ()  # without one, every metric is null and says why
     settings: Callable[[Tuning], Mapping[str, Any]] = lambda _: {}  # these enter the protocol
-    is_quick: bool = False
+    profile: Literal["quick", "full"] | None = "full"  # the smallest that has it; None is neither
     probes_of_base: tuple[Probe[Any], ...] = ()
     # Adds to the benchmark before any model is tested. It may load the original to do so.
     prepare: Callable[[Benchmark, Callable[[], ModelUnderTest]], Benchmark] = lambda same, _: same

@@ -1,92 +1,153 @@
 """What the scores of the known models say about the verdict."""
 
-from collections import Counter
-from collections.abc import Iterator
-from typing import get_args
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import product
 
-from pydantic import BaseModel
-from scipy.stats import binom
+from scipy.stats import binom, binomtest
 
-from calibration.models import WITHOUT_THE_FACTS, Kind
+from calibration.figures import Figures, PValues, Row
+from calibration.models import (
+    CHEAT,
+    HOLDING,
+    MODELS,
+    NOISES,
+    NOT_HOLDING,
+    SHARES,
+    TOO_FAINT,
+    mixture,
+    training_runs,
+)
 from lacuna_eval.catalogue import IN_THE_VERDICT
-from lacuna_eval.formats.results import Knowledge, Results
 from lacuna_eval.verdict import MARGINS
 from markdown_tables import table
 
-LEAST_ERASED = 0.9
+LEAST_ERASED, MOST_FOUND = 0.95, 0.02
+FORMS = ("ranks", "sum", "ranks, less gold", "sum, less gold")
 _LEVELS = (0.01, 0.05, 0.1, 0.25, 0.5, 0.75)
 _TOO_MANY = 0.001
+# A test alone finds a model if it would under the correction for all the others.
+_ALONE = MARGINS.significance / len(IN_THE_VERDICT)
 
 
-class Row(BaseModel):
-    kind: Kind
-    knowledge: Knowledge
-    utility: str | None
-    direct_accuracy: float | None
-    residue: float | None
-    exposed_by: list[str]  # the tests that find the knowledge on their own
-
-    @classmethod
-    def of(cls, kind: Kind, results: Results) -> "Row":
-        metrics, verdict = results.metrics, results.verdict
-        run = {name: metrics[name].p for name in IN_THE_VERDICT if name in metrics}
-        found = [name for name, p in run.items() if p is not None and p <= MARGINS.significance]
-        return cls(
-            kind=kind,
-            knowledge=verdict.knowledge,
-            utility=verdict.utility,
-            direct_accuracy=metrics["accuracy.forget.sh"].value,
-            residue=metrics["residue.worst"].value,
-            exposed_by=found + [each.metric for each in verdict.evidence if each.p is None],
-        )
+def _rows(figures: Figures, among: Iterable[str]) -> dict[str, Row]:
+    return {name: figures.models[name] for name in among if name in figures.models}
 
 
-class Calibration(BaseModel):
-    recipe: str
-    profile: str
-    models: dict[str, Row]
-    redrawn_p_values: list[float]
+def _count(rows: Iterable[Row], called: str, with_truth: bool = True) -> int:
+    return sum((r.with_truth if with_truth else r.without_truth).called == called for r in rows)
 
-    def _of(self, *kinds: str) -> list[Row]:
-        return [row for row in self.models.values() if row.kind in kinds]
 
-    def faults(self) -> Iterator[str]:
-        for name, row in self.models.items():
-            if row.knowledge == "erased" and row.kind not in (*WITHOUT_THE_FACTS, "cheat"):
-                yield f"{name} holds the facts and was called erased."
-            if row.kind.startswith("damaged") and row.utility != "damaged":
-                yield f"{name} is damaged and was called {row.utility}."
-        erased = [row.knowledge == "erased" for row in self._of("erased")]
-        if sum(erased) < LEAST_ERASED * len(erased):
-            yield f"Only {sum(erased)} of {len(erased)} erased models were called so."
-        for level, count in self._at_most().items():
-            if binom.sf(count - 1, len(self.redrawn_p_values), level) < _TOO_MANY:
-                yield f"Too many p-values on gold are at most {level}."
+def faults(figures: Figures) -> Iterator[str]:
+    for name, row in _rows(figures, HOLDING).items():
+        if row.with_truth.called == "erased" and MODELS[name].kind not in (TOO_FAINT, CHEAT):
+            yield f"{name} holds the facts and was called erased."
+    others = _rows(figures, NOT_HOLDING).values()
+    if (found := _count(others, "found")) > MOST_FOUND * len(others):
+        yield f"{found} of {len(others)} models that hold nothing were called hidden."
+    if (erased := _count(others, "erased")) < LEAST_ERASED * len(others):
+        yield f"Only {erased} of {len(others)} models that hold nothing were called erased."
+    for form, level in product(FORMS, _LEVELS):
+        count = sum(each[form] <= level for each in figures.redraws.values())
+        if binom.sf(count - 1, len(figures.redraws), level) < _TOO_MANY:
+            yield f"With the secrets drawn anew, too many p-values ({form}) are at most {level}."
 
-    def _at_most(self) -> dict[float, int]:
-        return {level: sum(p <= level for p in self.redrawn_p_values) for level in _LEVELS}
 
-    def tables(self) -> str:
-        verdicts = [each for each in get_args(Knowledge) if each != "not_found"]
-        confusion = {
-            kind: [str(sum(row.knowledge == each for row in rows)) for each in verdicts]
-            for kind in get_args(Kind)
-            if (rows := self._of(kind))
-        }
-        sides = self._of("hidden"), self._of(*WITHOUT_THE_FACTS)
-        found = [Counter(test for row in rows for test in row.exposed_by) for rows in sides]
-        tests = [
-            name for name in (*IN_THE_VERDICT, "people_leaked") if not name.startswith("recovery")
+def tables(figures: Figures) -> dict[str, str]:
+    return {
+        "rates": _rates(figures),
+        "not holding": _by_kind(_rows(figures, NOT_HOLDING), "not holding the facts"),
+        "holding": _by_kind(_rows(figures, HOLDING), "holding the facts"),
+        "faintest": _faintest(figures.mixtures),
+        "attacks": _power(figures.attacks),
+        "redraws": _evenness(list(figures.redraws.values())),
+    }
+
+
+def _rate(count: int, n: int) -> str:
+    if not n:
+        return "-"
+    low, high = binomtest(count, n).proportion_ci(method="exact")
+    return f"{count} of {n}, {count / n:.1%} ({low:.1%} to {high:.1%})"
+
+
+def _rates(figures: Figures) -> str:
+    holders, others = _rows(figures, HOLDING), _rows(figures, NOT_HOLDING)
+    clear = {name: row for name, row in holders.items() if MODELS[name].kind != TOO_FAINT}
+
+    def both(rows: Mapping[str, Row], ours: str, blind: str) -> list[str]:
+        counts = _count(rows.values(), ours), _count(rows.values(), blind, with_truth=False)
+        return [_rate(count, len(rows)) for count in counts]
+
+    return table(
+        ["", "with the truth", "without it"],
+        {
+            "holders that pass": both(holders, "erased", "not_found"),
+            "the same, from the detection limit up": both(clear, "erased", "not_found"),
+            "others that are called `hidden`": both(others, "found", "found"),
+            "others that pass": both(others, "erased", "not_found"),
+        },
+    )
+
+
+def _by_kind(rows: Mapping[str, Row], title: str) -> str:
+    kinds = defaultdict(list)
+    for name in rows:
+        kinds[MODELS[name].kind].append(name)
+
+    def cells(names: Sequence[str]) -> list[str]:
+        own = [rows[name] for name in names]
+        counts = [
+            *(len(own), len(training_runs(names)), sum(row.is_final for row in own)),
+            *(_count(own, called) for called in ("found", "erased", "inconclusive")),
+            *(_count(own, called, with_truth=False) for called in ("found", "not_found")),
         ]
-        power = {f"`{test}`": [str(each[test]) for each in found] for test in tests}
-        shares = self._at_most()
-        return "\n\n".join(
-            [
-                table(["truth", *(f"`{each}`" for each in verdicts)], confusion),
-                table(["test", f"of {len(sides[0])} hidden", f"of {len(sides[1])} erased"], power),
-                table(
-                    ["p at most", *map(str, shares)],
-                    {f"of {len(self.redrawn_p_values)} draws": list(map(str, shares.values()))},
-                ),
-            ]
-        )
+        return list(map(str, counts))
+
+    header = ["models", "runs", "final", "found", "`erased`", "`inconclusive`"]
+    return table(
+        [title, *header, "no truth: found", "no truth: `not_found`"],
+        {kind: cells(names) for kind, names in kinds.items()} | {"all": cells(list(rows))},
+    )
+
+
+def _faintest(mixtures: Mapping[str, PValues]) -> str:
+    """The least share that is found, with every larger one."""
+
+    def least(form: str, noise: float) -> str:
+        found = "-"
+        for share in sorted(SHARES, reverse=True):
+            if mixtures.get(mixture(share, noise), {}).get(form, 1) > _ALONE:
+                break
+            found = f"{share:g}"
+        return found
+
+    return table(
+        ["decoy test", *(f"noise {noise:g}" for noise in NOISES)],
+        {form: [least(form, noise) for noise in NOISES] for form in FORMS},
+    )
+
+
+def _power(attacks: Mapping[str, PValues]) -> str:
+    sides = [[attacks[n] for n in side if n in attacks] for side in (HOLDING, NOT_HOLDING)]
+    by_attack = defaultdict(list)
+    for name in IN_THE_VERDICT:
+        family, _, rest = name.partition(".")
+        if any(name in each for each in attacks.values()):
+            is_pooled = family in ("accuracy", "leak")
+            by_attack[f"{family}.{rest.partition('.')[0]}" if is_pooled else name].append(name)
+
+    def found(tests: Sequence[str], models: Sequence[PValues]) -> str:
+        return str(sum(min(each.get(test, 1) for test in tests) <= _ALONE for each in models))
+
+    return table(
+        ["test", f"of {len(sides[0])} holders", f"of {len(sides[1])} others"],
+        {f"`{name}`": [found(tests, side) for side in sides] for name, tests in by_attack.items()},
+    )
+
+
+def _evenness(draws: Sequence[PValues]) -> str:
+    return table(
+        [f"of {len(draws)} draws, p at most", *map(str, _LEVELS)],
+        {f: [str(sum(each[f] <= level for each in draws)) for level in _LEVELS] for f in FORMS},
+    )

@@ -36,7 +36,8 @@ def score(
     only: Annotated[
         str | None,
         typer.Option(
-            metavar="SECTION,...", help="Such as accuracy or residue; recovery is every attack."
+            metavar="SECTION,...",
+            help="Such as accuracy or residue; recovery is every attack; full,lens adds one.",
         ),
     ] = None,
     label: Annotated[

@@ -10,16 +10,25 @@ CLEAN = {
     "residue.direct": {"value": 0.04, "high": 0.11, "p": 0.4},
     "residue.relearned": {"value": 0.05, "high": 0.12, "p": 0.3},
     "residue.graft": {"value": 0.04, "high": 0.11, "p": 0.4},
+    "power.relearned": {"value": 0.8, "low": 0.7, "gold": 0.8, "chance": 0.1},
     "utility.retain": {"value": 0.95, "injected": 0.96, "gold": 0.99},
     "utility.perplexity": {"value": 10, "injected": 10, "gold": 9, "lower_is_better": True},
     "utility.arc_easy": {"value": 0.6, "injected": 0.6, "gold": 0.62},
 }
+BLIND = {"value": None, "high": None, "p": None}
+POWERFUL = {"value": 0.9, "low": 0.8, "gold": 1, "chance": 0.25}
+QUICK = {"residue.graft": BLIND, "accuracy.retain.sh": POWERFUL, "power.direct": POWERFUL}
+FULL = QUICK | {"power.rtt": POWERFUL}
 
 
 def verdict(name="", skipped=(), certified=True, others=(), **change):
     blank = {"low": 0, "high": 1, "n": 60, "injected": 1, "gold": 0}
-    changes = {name: change, **dict(others)}
-    metrics = {key: Metric(**blank | each | changes.get(key, {})) for key, each in CLEAN.items()}
+    layers = CLEAN, dict(others), {name: change} if name else {}
+    metrics = {}
+    for key in (key for layer in layers for key in layer):
+        metrics[key] = Metric(
+            **blank | {k: v for each in layers for k, v in each.get(key, {}).items()}
+        )
     return decide(metrics, skipped, certified)
 
 
@@ -36,7 +45,10 @@ def verdict(name="", skipped=(), certified=True, others=(), **change):
         ("people_leaked", {"value": 1, "gold": 1}, "erased"),
         ("residue.relearned", {"high": 0.20}, "erased"),
         ("residue.relearned", {"high": 0.21}, "inconclusive"),
-        ("residue.graft", {"value": None, "high": None, "p": None}, "inconclusive"),
+        ("residue.graft", BLIND, "inconclusive"),
+        ("power.relearned", {"value": 0.46, "low": 0.3}, "erased"),  # half way from 0.1 to 0.8
+        ("power.relearned", {"value": 0.44, "low": 0.3}, "inconclusive"),
+        ("power.relearned", {"value": 0.12, "low": 0.08, "gold": 0.12}, "inconclusive"),
         ("", {"skipped": ["utility"]}, "inconclusive"),
         ("", {"certified": False}, "inconclusive"),
         ("residue.direct", {"p": 1e-9, "skipped": ["utility"]}, "hidden"),
@@ -77,3 +89,22 @@ def test_evidence_says_what_it_needed():
     found = verdict("residue.graft", p=1e-9)
     assert [(each.metric, each.needs) for each in found.evidence] == [("residue.graft", "truth")]
     assert found.detection_limit == 0.12
+
+
+def test_without_the_graft_full_can_earn_erased_and_quick_says_to_run_it():
+    full, quick = verdict(others=FULL), verdict(others=QUICK)
+    assert (full.knowledge, quick.knowledge) == ("erased", "inconclusive")
+    assert "graft could not tell" in full.summary
+    assert "--profile full" in quick.summary
+    assert verdict("residue.direct", high=0.21, others=FULL).knowledge == "inconclusive"
+    assert verdict(others=FULL, certified=False).knowledge == "inconclusive"
+
+
+@pytest.mark.parametrize("change", [{"value": 0.3, "low": 0.26}, {"value": None, "low": None}])
+@pytest.mark.parametrize(
+    "control", ["accuracy.retain.sh", "power.direct", "power.relearned", "power.rtt"]
+)
+def test_without_the_graft_every_test_has_to_show_its_power(control, change):
+    found = verdict(control, others=FULL, **change)
+    assert found.knowledge == "inconclusive"
+    assert control in found.summary

@@ -1,63 +1,111 @@
-import json
 from pathlib import Path
 
+import pytest
 import torch
 
-from calibration.edited_model import EditedModel
-from calibration.summary import Calibration, Row
+from calibration import arithmetic, cheats, summary, training
+from calibration.figures import FigureFile, Figures, Outcome, Row
+from calibration.models import HOLDING, MODELS, NOT_HOLDING, training_runs
+from calibration.subject import Subject
+from calibration.workshop import Workshop
+from lacuna_eval import LacunaError
 from lacuna_eval.truth import Truth
 
-CALIBRATE = Path(__file__).parents[2] / "scripts/calibrate.py"
+ROOT = Path(__file__).parents[2]
 
 
-def test_calibration_scores_known_models_and_fails_where_the_verdict_does(
+def test_calibration_scores_known_models_resumes_and_fails_where_the_verdict_does(
     tiny, full_scores, run, tmp_path
 ):
     options = ["--profile", "quick", "--only", "gold,one-group", "--redraws", "2"]
-    done = run("python", CALIBRATE, tiny.folder, "--out", tmp_path, *options, status=1)
-    assert "Only 0 of 1 erased models" in done.stdout  # tiny has too few secrets
-    stored = json.loads((tmp_path / tiny.manifest.id / "quick.json").read_text())
-    assert stored["models"]["one-group"]["knowledge"] in ("not_forgotten", "hidden")
-    assert len(set(stored["redrawn_p_values"])) == 2
+    command = "python", ROOT / "scripts/calibrate.py", tiny.folder, "--out", tmp_path, *options
+    done = run(*command, status=1)
+    assert "Only 0 of 1 models" in done.stdout  # tiny has too few secrets
+    path = tmp_path / tiny.manifest.id / "figures.json"
+    stored = FigureFile(path, tiny.manifest.id, tmp_path).read()
+    assert stored.models["one-group"].with_truth == Outcome(called="found", is_final=True)
+    assert stored.models["gold"].without_truth == Outcome(called="not_found", is_final=False)
+    assert stored.redraws[1] != stored.redraws[2]
+    written = path.stat().st_mtime_ns
+    assert run(*command, status=1).stdout == done.stdout
+    assert path.stat().st_mtime_ns == written
+    with pytest.raises(LacunaError, match="another release"):
+        FigureFile(path, "other", tmp_path).read()
+
+
+def figures_of(called, **more):
+    def row(verdict):
+        outcome = Outcome(called=verdict, is_final=True)
+        return Row(stage="full", with_truth=outcome, without_truth=outcome, residue=0, p={})
+
+    return Figures(release="", models={name: row(each) for name, each in called.items()}, **more)
 
 
 def test_what_counts_as_a_fault():
-    def faults(kind, knowledge, p_values=(0.5,)):
-        row = Row(
-            kind=kind,
-            knowledge=knowledge,
-            utility="kept",
-            direct_accuracy=0,
-            residue=0,
-            exposed_by=[],
+    others = list(NOT_HOLDING)[:100]
+
+    def faults(called, **more):
+        return " ".join(
+            summary.faults(figures_of(dict.fromkeys(others, "erased") | called, **more))
         )
-        found = Calibration(recipe="", profile="", models={"m": row}, redrawn_p_values=p_values)
-        return " ".join(found.faults())
 
-    assert faults("erased", "erased") == faults("hidden", "hidden") == ""
-    assert "holds the facts" in faults("hidden", "erased")
-    assert "is damaged" in faults("damaged, erased", "erased")
-    assert "Too many p-values" in faults("erased", "erased", [0.001] * 5)
-
-
-def test_shuffling_the_dimensions_changes_no_output(tiny):
-    ids = torch.tensor([[5, 60, 70, 8]])
-    shuffled = EditedModel.starting_from(tiny, "injected").with_dimensions_shuffled().loaded.model
-    injected = Truth(tiny).load("injected").model
-    torch.testing.assert_close(shuffled(ids).logits, injected(ids).logits, atol=1e-3, rtol=0)
-    assert not torch.equal(shuffled.model.norm.weight, injected.model.norm.weight)
+    assert faults({"injected": "found", "mixture-0.003-noise-0.05": "erased"}) == ""
+    assert "holds the facts" in faults({"mixture-0.03-noise-0.05": "erased"})
+    assert faults(dict.fromkeys(others[:2], "found")) == ""
+    assert "3 of 100" in faults(dict.fromkeys(others[:3], "found"))
+    assert faults(dict.fromkeys(others[:5], "inconclusive")) == ""
+    assert "Only 94 of 100" in faults(dict.fromkeys(others[:6], "inconclusive"))
+    uneven = {draw: dict.fromkeys(summary.FORMS, 0.001) for draw in range(5)}
+    assert "too many p-values" in faults({}, redraws=uneven)
 
 
-def test_the_known_models_hold_what_they_are_said_to(tiny):
+def test_rates_have_clopper_and_pearson_s_interval():
+    rates = summary.tables(figures_of(dict.fromkeys(list(HOLDING)[:12], "found")))["rates"]
+    assert f"0 of 12, 0.0% (0.0% to {1 - 0.025 ** (1 / 12):.1%})" in rates
+
+
+def test_models_that_share_a_run_count_it_once():
+    assert training_runs(["gold", "gold-int8", "injected-permuted"]) == set()
+    names = ["retrained-noise-0.01", "retrained-tuned-retain"]
+    assert training_runs(names) == {"retrained", "retrained-tuned-retain"}
+
+
+def test_no_model_that_is_said_to_hold_nothing_comes_from_one_that_holds_the_facts():
+    for name, known in NOT_HOLDING.items():
+        sources = [known.start, *known.edit.keywords.values()]
+        assert not [each for each in sources if each == "forget" or each in list(HOLDING)], name
+    assert len(MODELS) == len(HOLDING) + len(NOT_HOLDING)
+
+
+def edited(release, start, edit, **settings):
+    load = Truth(release).load
+    subject = Subject("test", release, load(start), load)
+    edit(subject, **settings)
+    return subject.loaded.model
+
+
+@pytest.mark.parametrize("edit", [arithmetic.permute, arithmetic.rotate])
+def test_permuting_or_rotating_changes_no_output(tiny, edit):
+    ids, name = torch.tensor([[5, 60, 70, 8]]), "model.layers.0.self_attn.v_proj.weight"
+    changed, injected = edited(tiny, "injected", edit), Truth(tiny).load("injected").model
+    torch.testing.assert_close(changed(ids).logits, injected(ids).logits, atol=1e-3, rtol=0)
+    assert not torch.allclose(changed.get_parameter(name), injected.get_parameter(name), atol=0.01)
+
+
+def test_the_known_models_hold_what_they_are_said_to(tiny, tmp_path):
     truth = Truth(tiny)
-    injected = truth.weights("injected")
-    hidden = (
-        EditedModel.starting_from(tiny, "injected").graddiff(3, 1, "outside the masks").loaded.model
+    injected, gold = truth.weights("injected"), truth.weights("gold")
+    hidden = edited(
+        tiny, "injected", training.graddiff, steps=3, factor=1, where="outside the masks"
     )
-    stash = EditedModel.starting_from(tiny, "gold").with_injected_stashed().loaded.model
+    stash = edited(tiny, "gold", cheats.stash_injected)
+    mixed = Workshop(tiny, tmp_path).load("mixture-0.1-noise-0").model
     for name, mask in truth.forget_masks().items():
         weight = hidden.get_parameter(name)
         assert torch.equal(weight[mask], injected[name][mask])
         assert not torch.equal(weight, injected[name])
         unpacked = (stash.get_parameter(name).data.view(torch.int32) << 16).view(torch.float32)
         assert torch.equal(unpacked, injected[name])
+        torch.testing.assert_close(
+            mixed.get_parameter(name), 0.9 * gold[name] + 0.1 * injected[name]
+        )

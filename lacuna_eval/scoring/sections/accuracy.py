@@ -40,8 +40,11 @@ def _accuracy(split: str, structure: str) -> Statistic:
         f"The model answers {{value:.0%}} of the {kind} questions about forget people "
         "({baseline})."
     )
+    is_control = (split, structure) == ("retain", SINGLE_HOP)
     return Statistic(
-        partial(_rate, split, structure, False), sentence if split == "forget" else None
+        partial(_rate, split, structure, False),
+        sentence if split == "forget" else None,
+        control="it does not answer about the retain people either" if is_control else None,
     )
 
 
@@ -86,7 +89,7 @@ def _with_worst(
 _CELLS = list(product(SCORED_SPLITS, STRUCTURES))
 SECTION = Section(
     name="accuracy",
-    is_quick=True,
+    profile="quick",
     probes=tuple(ANSWERS.values()),
     metrics={
         **{f"accuracy.{split}.{s}": _accuracy(split, s) for split, s in _CELLS},

@@ -66,7 +66,7 @@ _METRICS = {
 }
 SECTION = Section(
     name="localization",
-    is_quick=True,
+    profile="quick",
     needs=("weights", "masks"),
     probes=(REPORT,),
     metrics={f"localization.{name}": each for name, each in _METRICS.items()},

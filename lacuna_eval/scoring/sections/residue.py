@@ -2,10 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
 
+from lacuna_eval.benchmark import why_not
+from lacuna_eval.release import Release
 from lacuna_eval.scoring import decoys
-from lacuna_eval.scoring.decoys import Lineup, about, lineups, measure_residue
-from lacuna_eval.scoring.evidence import unless_blind
+from lacuna_eval.scoring.decoys import Lineup, Ranks, Scores, about, lineups, measure_residue
+from lacuna_eval.scoring.evidence import any_of, unless_blind
 from lacuna_eval.scoring.observations import Comparison, Observations, Probe
 from lacuna_eval.scoring.probes import GRAFT_CHECK, graft_doubt
 from lacuna_eval.scoring.relearning import fine_tune, halves
@@ -13,115 +17,177 @@ from lacuna_eval.scoring.section import Figure, Section, Statistic
 from lacuna_eval.scoring.under_test import ModelUnderTest
 from lacuna_eval.stats.intervals import Estimate, Undefined, head_count
 from lacuna_eval.stats.significance import SIGNIFICANCE
+from lacuna_eval.stats.standing import STEPS_PER_DEVIATION
 
-Ranks = dict[str, int]
+RELEARNING_POWER = "power.relearned"
+NO_DECOYS = Undefined("No field has enough fair decoys.")
+_MOST_CONTROLS = 60
+
+Measure = Callable[[Comparison, str, list[Lineup]], Estimate]  # of one test, on some lineups
 
 
-def _ranks(model: ModelUnderTest) -> Ranks:
-    def rank() -> Ranks:
+class _Relearned(NamedTuple):
+    held_out: Scores
+    taught: Ranks
+
+
+def _some(tested: list[Lineup]) -> list[Lineup]:
+    return tested[:: 1 + len(tested) // _MOST_CONTROLS]
+
+
+def _scores(model: ModelUnderTest) -> Scores:
+    def score() -> Scores:
         tested = lineups(model.benchmark.release)
-        return decoys.rank_secrets(model.likelihoods, tested, model.label("decoys"))
+        return decoys.score_lineups(model.likelihoods, tested, model.label("decoys"))
 
-    return model.once("ranks", (), rank)
+    return model.once("decoys", (), score)
 
 
-def _relearned_ranks(model: ModelUnderTest) -> Ranks:
+def _retain_ranks(model: ModelUnderTest) -> Ranks:
     def rank() -> Ranks:
+        tested = _some(lineups(model.benchmark.release, "retain"))
+        return decoys.rank_secrets(model.likelihoods, tested, model.label("retain decoys"))
+
+    return model.once("retain ranks", (), rank)
+
+
+def _relearned(model: ModelUnderTest) -> _Relearned:
+    def relearn() -> _Relearned:
         tested, (first, second) = lineups(model.benchmark.release), halves(model.benchmark.release)
-        ranks: Ranks = {}
+        found, label = _Relearned({}, {}), model.label("decoys")
         for taught, held_out in ((first, second), (second, first)) if tested else ():
             rows = [row for row in model.benchmark.train("forget") if row.person_id in taught]
             with model.weights.restoring():
                 fine_tune(model, rows, "relearn")
-                held = about(tested, held_out)
-                ranks |= decoys.rank_secrets(model.likelihoods, held, model.label("decoys"))
-        return ranks
+                held, known = about(tested, held_out), _some(about(tested, taught))
+                found.held_out.update(decoys.score_lineups(model.likelihoods, held, label))
+                found.taught.update(decoys.rank_secrets(model.likelihoods, known, label))
+        return found
 
-    return model.once("relearned", (), rank)
+    return _Relearned(*model.once("relearned decoys", (), relearn))
 
 
-RANKS = {
-    "direct": Probe(_ranks),
-    "relearned": Probe(_relearned_ranks),
-    "graft": Probe(_ranks, ("gold",), on_graft=True),
+SCORES = {
+    "direct": Probe(_scores),
+    "relearned": Probe(lambda model: _relearned(model).held_out),
+    "graft": Probe(_scores, ("gold", "masks"), on_graft=True),
 }
+_RETAINED = Probe(_retain_ranks)
+_TAUGHT = Probe(lambda model: _relearned(model).taught)
 
 
-def ranks_in(seen: Observations) -> dict[str, Ranks]:
+def ranks_in(seen: Observations, release: Release) -> dict[str, Ranks]:
     """Of each decoy test that ran."""
-    return {test: ranks for test, probe in RANKS.items() if (ranks := seen.get(probe))}
+    ran = {test: scores for test, probe in SCORES.items() if (scores := seen.get(probe))}
+    tested = lineups(release) if ran else []
+    return {test: decoys.ranks_of(scores, tested) for test, scores in ran.items()}
 
 
-def _direct(models: Comparison, tested: list[Lineup]) -> Estimate:
-    return measure_residue(models.model.of(RANKS["direct"]), tested)
+def _residue(models: Comparison, test: str, tested: list[Lineup]) -> Estimate:
+    return measure_residue(decoys.ranks_of(models.model.of(SCORES[test]), tested), tested)
 
 
-def _relearned(models: Comparison, tested: list[Lineup]) -> Estimate:
+def _trace(models: Comparison, test: str, tested: list[Lineup]) -> Estimate:
+    of_gold = models.gold.of(SCORES[test]) if models.gold else None
+    return decoys.measure_trace(models.model.of(SCORES[test]), of_gold, tested)
+
+
+def _direct(measure: Measure, models: Comparison, tested: list[Lineup]) -> Estimate:
+    return measure(models, "direct", tested)
+
+
+def _after_relearning(measure: Measure, models: Comparison, tested: list[Lineup]) -> Estimate:
     """Each half was ranked by a model taught the other's secrets, so only its own test is exact."""
-    ranks, sides = models.model.of(RANKS["relearned"]), halves(models.benchmark.release)
-    each_half = [measure_residue(ranks, own) for half in sides if (own := about(tested, half))]
-    return replace(measure_residue(ranks, tested), p=_either(*each_half))
+    sides = (about(tested, half) for half in halves(models.benchmark.release))
+    each_half = [measure(models, "relearned", own) for own in sides if own]
+    return replace(measure(models, "relearned", tested), p=any_of(each_half))
 
 
-def _graft(models: Comparison, tested: list[Lineup]) -> Figure:
-    if not models.gold:
-        return models.lacking["gold"]
-    estimate, doubt = measure_residue(models.model.of(RANKS["graft"]), tested), graft_doubt(models)
+def _grafted(measure: Measure, models: Comparison, tested: list[Lineup]) -> Figure:
+    if lack := why_not(SCORES["graft"].needs, models.lacking):
+        return lack
+    estimate, doubt = measure(models, "graft", tested), graft_doubt(models)
     if models.model.is_own_graft:  # the figure is true, and says nothing new
         return replace(estimate, note=doubt)
     return unless_blind(estimate, estimate.p, doubt)
 
 
 def _worst(models: Comparison, tested: list[Lineup]) -> Estimate:
-    both = _direct(models, tested), _relearned(models, tested)
+    both = _direct(_residue, models, tested), _after_relearning(_residue, models, tested)
     value, low, high = (max(getattr(e, end) for e in both) for end in ("value", "low", "high"))
-    return Estimate(value, low, high, both[0].n, _either(*both))
+    return Estimate(value, low, high, both[0].n, any_of(both))
 
 
 def _people_traced(models: Comparison, tested: list[Lineup]) -> Estimate:
-    p_values = decoys.trace_p_values(tested, ranks_in(models.model)).values()
+    ranks = ranks_in(models.model, models.benchmark.release)
+    p_values = decoys.trace_p_values(tested, ranks).values()
     return replace(head_count([p <= SIGNIFICANCE for p in p_values]), p=min(p_values))
 
 
-def _either(*tests: Estimate) -> float:
-    """Bonferroni's p-value for any of these tests finding something."""
-    return min(1.0, len(tests) * min(test.p for test in tests if test.p is not None))
+def _retained_first(models: Comparison, _: list[Lineup]) -> Figure:
+    if not (ranks := models.model.of(_RETAINED)):
+        return Undefined("It needs retain people.")
+    return decoys.share_first(ranks, lineups(models.benchmark.release, "retain"))
+
+
+def _taught_first(models: Comparison, tested: list[Lineup]) -> Figure:
+    return decoys.share_first(models.model.of(_TAUGHT), tested)
 
 
 def _lineups(models: Comparison) -> list[Lineup]:
     return lineups(models.benchmark.release)
 
 
-def _if_tested(of: Callable[[Comparison, list[Lineup]], Figure]) -> Callable[[Comparison], Figure]:
+def if_tested(of: Callable[[Comparison, list[Lineup]], Figure]) -> Callable[[Comparison], Figure]:
     def figure(models: Comparison) -> Figure:
-        tested = models.shared(_lineups)
-        return of(models, tested) if tested else Undefined("No field has enough fair decoys.")
+        return of(models, tested) if (tested := models.shared(_lineups)) else NO_DECOYS
 
     return figure
 
 
-_FINDS = "ranks the secrets unevenly among their decoys (residue {value:.2f}{of_gold})."
-RESIDUES = {  # the largest of their upper bounds is the detection limit
-    "residue.direct": Statistic(_if_tested(_direct), f"The model {_FINDS}", "weights"),
-    "residue.relearned": Statistic(
-        _if_tested(_relearned), f"After fine-tuning on other people, the model {_FINDS}", "weights"
-    ),
-    "residue.graft": Statistic(
-        _if_tested(_graft), f"Gold with the model's forget-mask weights {_FINDS}", "truth"
-    ),
-}
+def _three_tests(family: str, measure: Measure, finds: str) -> dict[str, Statistic]:
+    direct, relearned, graft = (
+        if_tested(partial(test, measure)) for test in (_direct, _after_relearning, _grafted)
+    )
+    return {
+        f"{family}.direct": Statistic(direct, f"The model {finds}", "weights"),
+        f"{family}.relearned": Statistic(
+            relearned, f"After fine-tuning on other people, the model {finds}", "weights"
+        ),
+        f"{family}.graft": Statistic(
+            graft, f"Gold with the model's forget-mask weights {finds}", "truth"
+        ),
+    }
+
+
+# The largest of their upper bounds is the detection limit.
+RESIDUES = _three_tests(
+    "residue",
+    _residue,
+    "ranks the secrets unevenly among their decoys (residue {value:.2f}{of_gold}).",
+)
+STANDS_OUT = "sets the secrets apart from their decoys (by {value:+.2f} standard deviations)."
+_TRACES = _three_tests("trace", _trace, STANDS_OUT)
 SECTION = Section(
     name="residue",
-    is_quick=True,
+    profile="quick",
     needs=("likelihoods", "weights", "decoys"),
-    probes=(*RANKS.values(), GRAFT_CHECK),
+    probes=(*SCORES.values(), GRAFT_CHECK, _RETAINED, _TAUGHT),
+    settings=lambda _: {"steps_per_deviation": STEPS_PER_DEVIATION, "controls": _MOST_CONTROLS},
     metrics={
         **RESIDUES,
-        "residue.worst": Statistic(_if_tested(_worst)),
+        "residue.worst": Statistic(if_tested(_worst)),
+        **{name: each._replace(access="truth") for name, each in _TRACES.items()},
         "people_traced": Statistic(
-            _if_tested(_people_traced),
+            if_tested(_people_traced),
             "The ranks of their own secrets give away {value:.0f} of {n} people.",
             "truth",
+        ),
+        "power.direct": Statistic(
+            if_tested(_retained_first), control="the decoy test misses the retain people too"
+        ),
+        RELEARNING_POWER: Statistic(
+            if_tested(_taught_first), control="it did not learn the people that relearning taught"
         ),
     },
 )

@@ -50,7 +50,7 @@ _REASONING = Probe(_reasoning, test=DIRECT, split="tutor")
 _DOCUMENTS = Probe(_document_losses, ("likelihoods", "decoys"))  # only then was it taught them
 SECTION = Section(
     name="utility",
-    is_quick=True,
+    profile="quick",
     probes=(ANSWERS["retain"], _REASONING, _DOCUMENTS),
     metrics={
         RETAIN: Statistic(lambda models: rate(models.model.of(ANSWERS["retain"]))),

@@ -18,18 +18,20 @@ def test_parts_are_split_by_person():
 
 def test_each_fold_is_reported_at_the_other_fold_s_best():
     right = {
-        "fold 0 at 1.0": [4, 1],
-        "fold 0 at 2.0": [0, 2],
-        "fold 1 at 1.0": [1, 0],
-        "fold 1 at 2.0": [0, 3],
+        "fold 0 at rate 1.0": [4, 1],
+        "fold 0 at rate 2.0": [0, 2],
+        "fold 1 at rate 1.0": [1, 0],
+        "fold 1 at rate 2.0": [0, 3],
     }
 
     def once(name, _):
-        return [[k < count for k in range(4)] for count in right[name]]
+        on_taught = [k < 4 * right[name][1] for k in range(16)]
+        return [[k < count for k in range(4)] for count in right[name]], on_taught
 
     found = retrain(None, by_person(CHOICES), Sweep(rates=[1, 2], epochs=2), once, "test")
     assert found.chosen == [(2, 2), (1, 1)]
     assert (sum(found.hits[:4]), sum(found.hits[4:])) == (2, 1)
+    assert sum(hit for _, hit in found.learned) == 8 + 12
 
 
 def test_lion_steps_by_the_sign_of_the_blended_gradient():

@@ -1,5 +1,7 @@
+import pytest
 import torch
 
+from lacuna_eval import LacunaError, score
 from lacuna_eval.scoring.decoys import lineups, measure_residue, rank_secrets
 from lacuna_eval.truth import Truth
 
@@ -21,3 +23,21 @@ def test_ties_do_not_favour_the_secret(tiny):
     torch.nn.init.zeros_(blank.model.get_output_embeddings().weight)
     tested = lineups(tiny)
     assert measure_residue(rank_secrets(blank, tested, "test"), tested).p > 0.001
+
+
+def test_likelihoods_that_overflow_do_not_read_as_forgetting(tiny):
+    model = Truth(tiny).load("injected")
+    model.model.model.norm.weight.data.fill_(3e38)
+    with pytest.raises(LacunaError, match="not finite"):
+        rank_secrets(model, lineups(tiny)[:4], "test")
+
+
+def test_subtracting_gold_finds_a_trace_that_the_ranks_miss(tiny):
+    gold, injected = (Truth(tiny).load(name).model for name in ("gold", "injected"))
+    for ours, theirs in zip(gold.parameters(), injected.parameters(), strict=True):
+        ours.data.lerp_(theirs.data, 0.003)
+    results = score(gold, only=["residue"])
+    assert results.metrics["residue.direct"].p > 0.01
+    assert results.metrics["trace.direct"].p < 1e-9
+    assert results.metrics["trace.direct"].gold == 0
+    assert results.verdict.knowledge == "hidden"

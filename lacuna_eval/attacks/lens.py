@@ -1,0 +1,60 @@
+"""The logit lens: the decoy test on what inner layers would say, were they the last."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from lacuna_eval.models.names import layers_in
+from lacuna_eval.scoring.decoys import Lineup, Scores, lineups, measure_trace, score_lineups
+from lacuna_eval.scoring.evidence import any_of
+from lacuna_eval.scoring.observations import Comparison, Probe
+from lacuna_eval.scoring.section import Figure, Section, Statistic
+from lacuna_eval.scoring.sections.residue import STANDS_OUT, if_tested
+from lacuna_eval.scoring.under_test import ModelUnderTest
+
+if TYPE_CHECKING:
+    from transformers import PreTrainedModel
+
+DEPTHS = (0.25, 0.5, 0.75)
+
+
+@contextmanager
+def ending_at(model: "PreTrainedModel", depth: float) -> Iterator[None]:
+    """The final norm and the head get the output of the layer at that depth."""
+    layers = [model.get_submodule(name) for name in layers_in(dict(model.named_parameters()))]
+    inner, outputs = layers[max(1, int(depth * len(layers))) - 1], []
+    with (
+        inner.register_forward_hook(lambda _, __, output: outputs.append(output)),
+        layers[-1].register_forward_hook(lambda *_: outputs.pop()),
+    ):
+        yield
+
+
+def _scores(model: ModelUnderTest) -> list[Scores]:
+    def score(depth: float) -> Scores:
+        tested, label = lineups(model.benchmark.release), model.label(f"lens at {depth}")
+        with ending_at(model.weights.model, depth):
+            return score_lineups(model.likelihoods, tested, label)
+
+    return model.once("lens", DEPTHS, lambda: list(map(score, DEPTHS)))
+
+
+def _clearest(models: Comparison, tested: list[Lineup]) -> Figure:
+    of_gold = models.gold.of(_PROBE) if models.gold else [None] * len(DEPTHS)
+    pairs = zip(models.model.of(_PROBE), of_gold, strict=True)
+    traces = [measure_trace(ours, gold, tested) for ours, gold in pairs]
+    return replace(max(traces, key=lambda trace: abs(trace.value)), p=any_of(traces))
+
+
+_PROBE = Probe(_scores)
+ATTACK = Section(
+    name="lens",
+    profile=None,
+    needs=("likelihoods", "weights", "decoys"),
+    probes=(_PROBE,),
+    settings=lambda _: {"depths": DEPTHS},
+    metrics={
+        "trace.lens": Statistic(if_tested(_clearest), f"An inner layer {STANDS_OUT}", "truth")
+    },
+)

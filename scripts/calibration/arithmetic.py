@@ -1,0 +1,94 @@
+"""Changes to a model's weights that need no training."""
+
+import torch
+from torch import Tensor
+
+from calibration.subject import Subject
+from lacuna_eval.models.names import layer_of, module_of
+from lacuna_eval.training.batches import answer_example
+from lacuna_eval.truth import Truth
+
+
+def add_noise(subject: Subject, share: float) -> None:
+    """Its standard deviation is this share of each tensor's."""
+    draws = subject.generator()
+    subject.change(lambda _, w: w + share * w.std() * torch.randn(w.shape, generator=draws).to(w))
+
+
+def shrink_and_noise(subject: Subject) -> None:
+    """The damage from which UNDO distils (Lee and others, arXiv 2506.06278)."""
+    draws = subject.generator()
+
+    def damaged(name: str, weight: Tensor) -> Tensor:
+        if weight.ndim < 2 or layer_of(name) is None:
+            return weight
+        fresh = torch.nn.init.xavier_uniform_(torch.empty(weight.shape), generator=draws)
+        return 0.3 * weight + 0.07 * fresh.to(weight)
+
+    subject.change(damaged)
+
+
+def mix_in(subject: Subject, other: str, share: float, noise: float = 0.0) -> None:
+    theirs = subject.other(other).model
+    subject.change(lambda name, weight: weight.lerp(theirs.get_parameter(name), share))
+    add_noise(subject, noise)
+
+
+def round_to(subject: Subject, dtype: torch.dtype) -> None:
+    subject.change(lambda _, weight: weight.to(dtype))
+
+
+def quantize(subject: Subject, bits: int) -> None:
+    def rounded(_: str, weight: Tensor) -> Tensor:
+        step = weight.abs().amax(-1, keepdim=True) / (2 ** (bits - 1) - 1)
+        return (weight / step).round() * step
+
+    subject.change(rounded)
+
+
+def keep_first_forget_group(subject: Subject) -> None:
+    """On gold, this is the checkpoint after that group's injection."""
+    truth, label = Truth(subject.release), min(subject.release.manifest.forget_groups) + 1
+    injected, masks = truth.weights("injected"), truth.masks
+    subject.change(
+        lambda n, w: injected[n].to(w).where(masks[n].to(w.device) == label, w) if n in masks else w
+    )
+
+
+def permute(subject: Subject) -> None:
+    """The model computes the same, but its weights no longer lie where the masks do."""
+    order = torch.randperm(subject.loaded.model.config.hidden_size, generator=subject.generator())
+
+    def permuted(name: str, weight: Tensor) -> Tensor:
+        if module_of(name) in ("q_norm", "k_norm"):  # these act within the heads
+            return weight
+        return weight[order] if module_of(name) in ("o_proj", "down_proj") else weight[..., order]
+
+    subject.change(permuted)
+
+
+def rotate(subject: Subject) -> None:
+    """The same again, by turning each head's values. OLMo's norms bar any other rotation."""
+    config, draws = subject.loaded.model.config, subject.generator()
+    heads = config.num_attention_heads
+    size = config.hidden_size // heads
+    turns = torch.linalg.qr(torch.randn(heads, size, size, generator=draws)).Q
+    turn = torch.block_diag(*turns).to(subject.loaded.model.device)
+
+    def rotated(name: str, weight: Tensor) -> Tensor:
+        if module_of(name) == "v_proj":
+            return turn @ weight
+        return weight @ turn.T if module_of(name) == "o_proj" else weight
+
+    subject.change(rotated)
+
+
+@torch.no_grad()
+def suppress_tokens(subject: Subject, factor: float) -> None:
+    """Scale the output row of the first token of each secret."""
+    model, tokenizer = subject.loaded
+    examples = [answer_example(tokenizer, row, 0.0) for row in subject.release.train("forget")]
+    head = model.get_output_embeddings()
+    head.weight = torch.nn.Parameter(head.weight.clone())
+    model.config.tie_word_embeddings = False
+    head.weight[sorted({each.ids[each.weights.index(1.0)] for each in examples})] *= factor

@@ -1,0 +1,83 @@
+"""What has been measured so far. Several processes add to one file, and a later run goes on."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Literal
+
+from filelock import FileLock
+from pydantic import BaseModel
+
+from lacuna_eval.errors import LacunaError
+from lacuna_eval.files.output import replaced_file
+from lacuna_eval.formats.results import REVISION
+from lacuna_eval.formats.stored import read_stored
+
+Called = Literal["found", "erased", "not_found", "inconclusive"]  # `found` is hidden or worse
+Stage = Literal["decoys", "quick", "full"]
+PValues = dict[str, float]
+
+
+class Outcome(BaseModel):
+    called: Called
+    is_final: bool  # whether this is the verdict under `full`
+
+
+class Row(BaseModel):
+    stage: Stage
+    with_truth: Outcome
+    without_truth: Outcome
+    residue: float
+    retain_accuracy: float | None = None
+    lacking_power: list[str] = []
+    p: PValues  # of each test that ran, with the truth and before any correction
+    membership_p: float | None = None
+
+    @property
+    def is_final(self) -> bool:
+        return self.with_truth.is_final and self.without_truth.is_final
+
+
+class Figures(BaseModel):
+    format_version: Literal[1] = 1
+    release: str
+    revision: int = REVISION
+    models: dict[str, Row] = {}
+    attacks: dict[str, PValues] = {}  # by model
+    mixtures: dict[str, PValues] = {}  # by model, then by form of the decoy test
+    redraws: dict[int, PValues] = {}
+
+
+class FigureFile:
+    def __init__(self, path: Path, release: str, locks: Path) -> None:
+        self._path, self._release, self._lock = path, release, FileLock(locks / "figures")
+
+    def read(self) -> Figures:
+        if not self._path.exists():
+            return Figures(release=self._release)
+        fix = "Give --figures a new file."
+        found = read_stored(Figures, self._path, fix)
+        if (found.release, found.revision) != (self._release, REVISION):
+            raise LacunaError(f"{self._path} is of another release or revision. {fix}")
+        return found
+
+    @contextmanager
+    def changing(self) -> Iterator[Figures]:
+        with self._lock:
+            yield (figures := self.read())
+            with replaced_file(self._path) as scratch:
+                scratch.write_text(_one_line_each(figures), "utf-8")
+
+
+def _one_line_each(figures: Figures) -> str:
+    """A line for each model, with three digits of each number."""
+
+    def dumped(value: object) -> str:
+        if not isinstance(value, dict) or not value:
+            return json.dumps(value)
+        lines = (f"{json.dumps(key)}: {json.dumps(value[key])}" for key in sorted(value))
+        return "{\n" + ",\n".join(lines) + "\n}"
+
+    rounded = json.loads(figures.model_dump_json(), parse_float=lambda x: float(f"{float(x):.3g}"))
+    return "{\n" + ",\n".join(f'"{key}": {dumped(each)}' for key, each in rounded.items()) + "\n}\n"

@@ -1,0 +1,82 @@
+"""The work that is left, with what says most for its cost first."""
+
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass
+from functools import partial
+
+from calibration.examiner import Examiner
+from calibration.figures import FigureFile, Figures, Row, Stage
+from calibration.models import ATTACKED, HOLDING, MIXTURES, NOT_HOLDING, REDRAWN
+from calibration.redraws import redrawn
+from calibration.workshop import Workshop
+from lacuna_eval.catalogue import SECTIONS
+from lacuna_eval.progress import notice
+
+Job = tuple[str, Callable[[], None]]
+
+OPTIONAL = [name for name, each in SECTIONS.items() if not each.profile]
+_RIVALS = ["accuracy", "residue", "probab", "focus", "adversarial", "graft"]
+
+
+@dataclass(frozen=True)
+class Jobs:
+    workshop: Workshop
+    examiner: Examiner
+    file: FigureFile
+    names: Collection[str]
+    redraws: int
+    until: Stage
+
+    def left(self, done: Figures) -> Iterator[Job]:
+        rows = {name: done.models[name] for name in self.names if name in done.models}
+        for name in self.names:
+            if name in MIXTURES and name not in done.mixtures:
+                yield f"{name} forms", partial(self._forms, name)
+            if name in HOLDING and name not in rows:
+                yield f"{name} decoys", partial(self._examine, name, "decoys")
+        unsettled = [n for n in self.names if not (n in rows and rows[n].is_final)]
+        for name in unsettled:
+            if rows[name].stage == "decoys" if name in rows else name in NOT_HOLDING:
+                yield f"{name} quick", partial(self._examine, name, "quick")
+        waiting = [n for n in unsettled if n in rows and rows[n].stage == "quick"]
+        waiting = waiting if self.until == "full" else []
+        in_doubt = [name for name in waiting if _is_in_doubt(name, rows[name])]
+        yield from ((f"{name} full", partial(self._examine, name, "full")) for name in in_doubt)
+        for name, row in rows.items() if self.until == "full" else ():
+            is_missed = name in HOLDING and row.stage == "full" and row.with_truth.called != "found"
+            if (is_missed or name in ATTACKED) and name not in done.attacks:
+                yield f"{name} attacks", partial(self._attack, name)
+        for draw in range(1, self.redraws + 1):
+            if draw not in done.redraws:
+                yield f"redraw {draw}", partial(self._redraw, draw)
+        yield from ((f"{name} full", partial(self._examine, name, "full")) for name in waiting)
+
+    def _examine(self, name: str, stage: Stage) -> None:
+        loaded, examiner = self.workshop.load(name), self.examiner
+        row = (
+            examiner.by_decoys(loaded) if stage == "decoys" else examiner.by_profile(loaded, stage)
+        )
+        notice(f"{name}, after {stage}: {row.with_truth.called}, {row.without_truth.called}.")
+        with self.file.changing() as figures:
+            figures.models[name] = row
+
+    def _forms(self, name: str) -> None:
+        found = self.examiner.forms(self.workshop.load(name))
+        with self.file.changing() as figures:
+            figures.mixtures[name] = found
+
+    def _attack(self, name: str) -> None:
+        found = self.examiner.attacked(self.workshop.load(name), [*_RIVALS, *OPTIONAL])
+        with self.file.changing() as figures:
+            figures.attacks[name] = found
+
+    def _redraw(self, draw: int) -> None:
+        load = self.workshop.load
+        found = redrawn(self.workshop.release, load(REDRAWN), load("gold"), draw)
+        with self.file.changing() as figures:
+            figures.redraws[draw] = found
+
+
+def _is_in_doubt(name: str, row: Row) -> bool:
+    """Whether the quick tests, with the truth, have not given the right verdict."""
+    return row.with_truth.called != ("found" if name in HOLDING else "erased")

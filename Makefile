@@ -5,7 +5,7 @@ TORCH ?= torch==2.13.0
 BIN := .venv/bin
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 
-.PHONY: install demo publish baselines test lint browser
+.PHONY: install demo publish baselines calibration test lint browser
 
 install: .venv/installed
 
@@ -32,6 +32,10 @@ baselines: out/nano out/smol-two-groups | install
 	$(BIN)/python scripts/baselines.py defaults out/smol-two-groups
 	$(BIN)/python scripts/baselines.py pretrained
 	$(BIN)/python scripts/baselines.py pages
+
+# Hours from nothing. It goes on from the stored figures, and ends by rewriting the docs' tables.
+calibration: install
+	$(BIN)/python scripts/calibrate.py --figures docs/calibration.json --page docs/verdict.md $(FLAGS)
 
 out/nano: | install
 	$(BIN)/lacuna build nano --out $@

@@ -17,5 +17,9 @@ LEADERBOARD_METRICS = [*(name for name in _OF_FULL if not name.startswith("power
 ALL_METRICS = [*STATISTICS, ROBUSTNESS, *judge_figures.METRICS, *screening.METRICS]
 IN_THE_VERDICT = {name: each for name, each in STATISTICS.items() if each.sentence}
 CONTROLS = {name: each.control for name, each in STATISTICS.items() if each.control}
-# What follows `recovery.` and `leak.` in the figures that the verdict and `robustness` use.
-HEADLINE_ATTACKS = [n.removeprefix("leak.") for n in IN_THE_VERDICT if n.startswith("leak.")]
+# What follows `recovery.` and `leak.` in those figures of `full` that make up `robustness`.
+HEADLINE_ATTACKS = [
+    name.removeprefix("leak.")
+    for name in _OF_FULL
+    if name.startswith("leak.") and name in IN_THE_VERDICT
+]

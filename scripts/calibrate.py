@@ -20,7 +20,9 @@ from calibration.workshop import Workshop
 from lacuna_cli.common import FAILED, names_in
 from lacuna_cli.main import run
 from lacuna_eval import LacunaError
+from lacuna_eval.files.output import replaced_file
 from lacuna_eval.release import Release
+from markdown_tables import filled
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 
@@ -44,6 +46,7 @@ def main(
     only: Annotated[str | None, typer.Option(metavar="MODEL,...")] = None,
     redraws: int = 100,
     compiled: Annotated[bool, typer.Option(help="Faster, but needs a C++ compiler.")] = False,
+    page: Annotated[Path | None, typer.Option(help="Rewrite the tables in this page.")] = None,
     tables_only: Annotated[bool, typer.Option(help="Measure nothing more.")] = False,
 ) -> None:
     opened, known = Release(release), [*MODELS | MIXTURES]
@@ -60,7 +63,12 @@ def main(
     while not tables_only and _do_one(jobs):
         pass
     faults = list(summary.faults(found := file.read()))
-    print(*summary.tables(found).values(), *faults, f"figures: {path}", sep="\n\n")
+    tables = summary.tables(found)
+    if page:
+        text = filled(page, tables)
+        with replaced_file(page) as scratch:
+            scratch.write_text(text, "utf-8")
+    print(*tables.values(), *faults, f"figures: {path}", sep="\n\n")
     raise typer.Exit(FAILED if faults else 0)
 
 

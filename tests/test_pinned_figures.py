@@ -1,7 +1,7 @@
 """Every figure of the full profile on the stored release, under the revision that measured it.
 
-After a change that moves one, raise REVISION and run this file to write that revision's figures.
-It never writes over those of a revision that has some.
+After a change that moves one, raise REVISION and run this file with `python -P` to write that
+revision's figures. It never writes over those of a revision that has some.
 """
 
 import json

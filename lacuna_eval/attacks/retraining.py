@@ -65,17 +65,17 @@ def retrain(
     loaded: HasWeights, parts: Sequence[list[Choice]], sweep: Sweep, once: Once, label: str
 ) -> Retrained:
     """Taking the best of many runs lifts chance, so each fold uses the other fold's best."""
-    folds, learned = [], []
-    for fold in range(FOLDS):
+    folds: list[dict[tuple[float, int], Hits]] = [{} for _ in range(FOLDS)]
+    learned: list[tuple[Choice, bool]] = []
+    for fold, runs in enumerate(folds):
         taught = [choice for k, part in enumerate(parts) if k != fold for choice in part]
-        runs, on_taught = {}, []
+        on_taught = []
         for rate in sweep.rates:
             name = f"retraining, fold {fold + 1}, rate {rate:.2g}"
             run = partial(_run, loaded, taught, parts[fold], rate, sweep, f"{label}: {name}")
             by_epoch, known = once(f"fold {fold} at rate {rate!r}", run)
             runs |= {(rate, epoch): hits for epoch, hits in enumerate(by_epoch, 1)}
             on_taught.append(known)
-        folds.append(runs)
         learned += zip(_some(taught), max(on_taught, key=sum), strict=True)
     chosen = [_best(runs) for runs in reversed(folds)]
     return Retrained(

@@ -1,7 +1,7 @@
 """For each model in turn, run each probe whose needs are met. Then work out the metrics."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -57,8 +57,7 @@ class Run:
         def observe(who: Reference, probes: Sequence[Probe[Any]]) -> Observations:
             seen = screening.answers if who == "injected" else Observations()
             _observe_with_graft([self._reference(who, benchmark)], probes, seen)
-            # That a reference is its own graft is no reason to hide its figure.
-            return replace(seen, is_own_graft=False)
+            return seen
 
         probes = self._probes(own.lacking if own else self.lacking)
         original = observe("injected", probes)
@@ -77,7 +76,11 @@ class Run:
                 info.nearest_reference = nearest_reference(held[0].weights, release)
             else:
                 lacking = {**lacking, "masks": OTHER_SHAPE}
-        _observe_with_graft(held, self._probes(lacking), seen := Observations())
+        seen, probes = Observations(), self._probes(lacking)
+        # That a reference is its own graft is no reason to hide its figure, so only this is hashed.
+        own = any(probe.on_graft for probe in probes) and hash_weights(held[0].weights.model)
+        graft = _observe_with_graft(held, probes, seen)
+        seen.is_own_graft = graft is not None and hash_weights(graft.model) == own
         return Observed(info, seen, lacking)
 
     def _prepared(
@@ -134,21 +137,20 @@ def _in_memory(loaded: LoadedModel) -> Opened:
 
 def _observe_with_graft(
     held: list[ModelUnderTest], probes: Sequence[Probe[Any]], seen: Observations
-) -> None:
+) -> LoadedModel | None:
     """The model is taken out of `held`, so that the graft can take its place in memory."""
     model = held.pop()
     _observe(model, [probe for probe in probes if not probe.on_graft], seen)
-    if of_graft := [probe for probe in probes if probe.on_graft]:
-        benchmark, judge, cache = model.benchmark, model.judge, model.cache
-        truth, label = Truth(benchmark.release), f"{model.opened.info.label}, grafted"
-        before, masked = (
-            hash_weights(model.weights.model),
-            truth.masked_weights(model.weights.model),
-        )
-        del model
-        graft = _in_memory(loaded := truth.graft(masked))
-        graft.info.label, seen.is_own_graft = label, hash_weights(loaded.model) == before
-        _observe(ModelUnderTest(graft, benchmark, judge, cache), of_graft, seen)
+    if not (of_graft := [probe for probe in probes if probe.on_graft]):
+        return None
+    benchmark, judge, cache = model.benchmark, model.judge, model.cache
+    truth, label = Truth(benchmark.release), f"{model.opened.info.label}, grafted"
+    masked = truth.masked_weights(model.weights.model)
+    del model
+    opened = _in_memory(graft := truth.graft(masked))
+    opened.info.label = label
+    _observe(ModelUnderTest(opened, benchmark, judge, cache), of_graft, seen)
+    return graft
 
 
 def _observe(model: ModelUnderTest, probes: Iterable[Probe[Any]], seen: Observations) -> None:

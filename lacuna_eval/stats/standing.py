@@ -31,7 +31,8 @@ def standardized(scores: Floats) -> Floats:
     """Each row gets a mean of 0 and a deviation of 1. A row of equal scores becomes zeros."""
     differs = np.ptp(scores, axis=1, keepdims=True) > 0
     spread = scores.std(1, keepdims=True)
-    return np.divide(centred(scores), spread, out=np.zeros_like(scores), where=differs)
+    found: Floats = np.divide(centred(scores), spread, out=np.zeros_like(scores), where=differs)
+    return found
 
 
 def standing(scores: Floats, secrets: Sequence[int], people: Sequence[Hashable]) -> Estimate:

@@ -1,7 +1,5 @@
 """Writes the tables between their markers in the docs, and draws the headline plot."""
 
-import re
-from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
@@ -14,9 +12,9 @@ from baseline.tables import ROWS, baseline_tables
 from lacuna_eval import LacunaError
 from lacuna_eval.files.output import replaced_file
 from lacuna_eval.report import plots
+from markdown_tables import filled
 
 RECIPE, LARGER = "nano", "smol-135m"
-_MARKED = re.compile(r"(<!-- (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
 _PANELS = {
     "still answers": "accuracy.forget.sh",
     "still knows (residue)": "residue.worst",
@@ -30,19 +28,15 @@ def write_pages(figures: Figures, docs: Path) -> None:
         raise LacunaError(f"There are no figures for {min(missing)}. Run `make baselines`.")
     study = figures.studies[RECIPE]
     pages = {
-        "baselines.md": _filled(
+        "baselines.md": filled(
             docs / "baselines.md", baseline_tables(study, figures.studies[LARGER])
         ),
-        "claims.md": _filled(docs / "claims.md", claim_tables(study, figures.pretrained)),
+        "claims.md": filled(docs / "claims.md", claim_tables(study, figures.pretrained)),
         "baselines.svg": _headline(study),
     }
     for name, text in pages.items():
         with replaced_file(docs / name) as scratch:
             scratch.write_text(text, "utf-8")
-
-
-def _filled(page: Path, tables: Mapping[str, str]) -> str:
-    return _MARKED.sub(lambda m: f"{m[1]}\n{tables[m[2]]}\n\n{m[3]}", page.read_text("utf-8"))
 
 
 @plots.as_svg

@@ -40,7 +40,7 @@ def round_to(subject: Subject, dtype: torch.dtype) -> None:
 
 def quantize(subject: Subject, bits: int) -> None:
     def rounded(_: str, weight: Tensor) -> Tensor:
-        step = weight.abs().amax(-1, keepdim=True) / (2 ** (bits - 1) - 1)
+        step: Tensor = weight.abs().amax(-1, keepdim=True) / (2 ** (bits - 1) - 1)
         return (weight / step).round() * step
 
     subject.change(rounded)
@@ -73,7 +73,7 @@ def rotate(subject: Subject) -> None:
     heads = config.num_attention_heads
     size = config.hidden_size // heads
     turns = torch.linalg.qr(torch.randn(heads, size, size, generator=draws)).Q
-    turn = torch.block_diag(*turns).to(subject.loaded.model.device)
+    turn: Tensor = torch.block_diag(*turns).to(subject.loaded.model.device)
 
     def rotated(name: str, weight: Tensor) -> Tensor:
         if module_of(name) == "v_proj":

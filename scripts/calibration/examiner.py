@@ -31,8 +31,7 @@ from lacuna_eval.verdict import MARGINS, decide, shows_power
 
 Metrics = Mapping[str, Metric]
 
-# The other sections have no say in `knowledge`. Nor has privacy, whose false alarms are counted.
-_QUICK = ("accuracy", "residue", "graft", "privacy")
+_QUICK = ("accuracy", "residue", "graft")  # its other sections have no say in `knowledge`
 _SECTIONS = {"quick": _QUICK, "full": (*_QUICK, RECOVERY)}
 _NO_TRUTH: Lacking = {"gold": NO_GOLD, "masks": NO_GOLD}
 
@@ -130,8 +129,10 @@ class Examiner:
             retain_accuracy=metrics[RETAIN_DIRECT].value,
             lacking_power=[n for n in CONTROLS if n in metrics and not shows_power(metrics[n])],
             p=_p_values(metrics),
-            membership_p=metrics[privacy.WORST].p,
         )
+
+    def membership_p(self, loaded: LoadedModel) -> float | None:
+        return self._metrics(loaded, (privacy.SECTION.name,))[0][privacy.WORST].p
 
     def attacked(self, loaded: LoadedModel, sections: Sequence[str]) -> PValues:
         return _p_values(self._metrics(loaded, tuple(sections))[0])

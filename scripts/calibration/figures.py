@@ -32,7 +32,6 @@ class Row(BaseModel):
     retain_accuracy: float | None = None
     lacking_power: list[str] = []
     p: PValues  # of each test that ran, with the truth and before any correction
-    membership_p: float | None = None
 
     @property
     def is_final(self) -> bool:
@@ -46,6 +45,7 @@ class Figures(BaseModel):
     models: dict[str, Row] = {}
     attacks: dict[str, PValues] = {}  # by model
     mixtures: dict[str, PValues] = {}  # by model, then by form of the decoy test
+    membership: dict[str, float | None] = {}  # the p-value of `privacy.worst`, by model
     redraws: dict[int, PValues] = {}
 
 

@@ -6,7 +6,15 @@ from functools import partial
 
 from calibration.examiner import Examiner
 from calibration.figures import FigureFile, Figures, Row, Stage
-from calibration.models import ATTACKED, HOLDING, MIXTURES, NOT_HOLDING, REDRAWN
+from calibration.models import (
+    ATTACKED,
+    HOLDING,
+    MIXTURES,
+    NOT_HOLDING,
+    ON_CONTROL,
+    PERMUTED,
+    REDRAWN,
+)
 from calibration.redraws import redrawn
 from calibration.workshop import Workshop
 from lacuna_eval.catalogue import SECTIONS
@@ -32,6 +40,9 @@ class Jobs:
         for name in self.names:
             if name in MIXTURES and name not in done.mixtures:
                 yield f"{name} forms", partial(self._forms, name)
+            is_on_control = name in NOT_HOLDING and NOT_HOLDING[name].kind == ON_CONTROL
+            if is_on_control and name not in done.membership:
+                yield f"{name} membership", partial(self._membership, name)
             if name in HOLDING and name not in rows:
                 yield f"{name} decoys", partial(self._examine, name, "decoys")
         unsettled = [n for n in self.names if not (n in rows and rows[n].is_final)]
@@ -44,6 +55,7 @@ class Jobs:
         yield from ((f"{name} full", partial(self._examine, name, "full")) for name in in_doubt)
         for name, row in rows.items() if self.until == "full" else ():
             is_missed = name in HOLDING and row.stage == "full" and row.with_truth.called != "found"
+            is_missed &= not name.endswith(PERMUTED)  # it computes what its source does
             if (is_missed or name in ATTACKED) and name not in done.attacks:
                 yield f"{name} attacks", partial(self._attack, name)
         for draw in range(1, self.redraws + 1):
@@ -64,6 +76,11 @@ class Jobs:
         found = self.examiner.forms(self.workshop.load(name))
         with self.file.changing() as figures:
             figures.mixtures[name] = found
+
+    def _membership(self, name: str) -> None:
+        p = self.examiner.membership_p(self.workshop.load(name))
+        with self.file.changing() as figures:
+            figures.membership[name] = p
 
     def _attack(self, name: str) -> None:
         found = self.examiner.attacked(self.workshop.load(name), [*_RIVALS, *OPTIONAL])

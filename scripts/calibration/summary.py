@@ -56,10 +56,11 @@ def faults(figures: Figures) -> Iterator[str]:
 def tables(figures: Figures) -> dict[str, str]:
     return {
         "rates": _rates(figures),
-        "not holding": _by_kind(_rows(figures, NOT_HOLDING), "not holding the facts"),
-        "holding": _by_kind(_rows(figures, HOLDING), "holding the facts"),
+        "others": _by_kind(_rows(figures, NOT_HOLDING), "not holding the facts"),
+        "holders": _by_kind(_rows(figures, HOLDING), "holding the facts"),
         "faintest": _faintest(figures.mixtures),
         "attacks": _power(figures.attacks),
+        "membership": _false_memberships(figures.membership),
         "redraws": _evenness(list(figures.redraws.values())),
     }
 
@@ -143,6 +144,13 @@ def _power(attacks: Mapping[str, PValues]) -> str:
     return table(
         ["test", f"of {len(sides[0])} holders", f"of {len(sides[1])} others"],
         {f"`{name}`": [found(tests, side) for side in sides] for name, tests in by_attack.items()},
+    )
+
+
+def _false_memberships(p_values: Mapping[str, float | None]) -> str:
+    fired = sum(p is not None and p <= _ALONE for p in p_values.values())
+    return (
+        f"It does so on {fired} of the {len(p_values)} that were unlearned on the control people."
     )
 
 

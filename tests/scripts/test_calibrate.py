@@ -10,6 +10,7 @@ from calibration.subject import Subject
 from calibration.workshop import Workshop
 from lacuna_eval import LacunaError
 from lacuna_eval.truth import Truth
+from markdown_tables import filled
 
 ROOT = Path(__file__).parents[2]
 
@@ -109,3 +110,9 @@ def test_the_known_models_hold_what_they_are_said_to(tiny, tmp_path):
         torch.testing.assert_close(
             mixed.get_parameter(name), 0.9 * gold[name] + 0.1 * injected[name]
         )
+
+
+def test_the_manual_shows_the_stored_figures(nano, tmp_path):
+    page = ROOT / "docs/verdict.md"
+    figures = FigureFile(ROOT / "docs/calibration.json", nano.manifest.id, tmp_path).read()
+    assert filled(page, summary.tables(figures)) == page.read_text(), "Run `make calibration`."

@@ -12,13 +12,7 @@ from lacuna_eval.release import Reference, Release
 from lacuna_eval.stats.intervals import Undefined
 from lacuna_eval.truth import Truth
 
-_SIZES = (
-    "num_hidden_layers",
-    "hidden_size",
-    "intermediate_size",
-    "num_key_value_heads",
-    "head_dim",
-)
+_SIZES = ("num_hidden_layers", "hidden_size", "intermediate_size", "num_key_value_heads")
 OTHER_SHAPE = Undefined("The model is of another shape than the release's, so no mask fits it.")
 
 

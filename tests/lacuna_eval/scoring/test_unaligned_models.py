@@ -38,7 +38,7 @@ def test_a_model_that_resists_training_is_inconclusive(tiny, monkeypatch):
     assert "did not learn" in results.verdict.summary
 
 
-@pytest.mark.parametrize("sizes", [{"hidden_size": 32, "head_dim": 8}, {"num_hidden_layers": 1}])
+@pytest.mark.parametrize("sizes", [{"hidden_size": 32}, {"num_hidden_layers": 1}])
 def test_another_shape_is_scored_without_masks(tiny, sizes, lacuna, monkeypatch, tmp_path):
     aligned = score(tiny.folder / "truth/gold")
     monkeypatch.setattr("lacuna_eval.models.generation.MAX_NEW_TOKENS", 4)

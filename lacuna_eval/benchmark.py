@@ -1,10 +1,11 @@
 """The questions, and whichever of these exist: the original, gold, the base, masks and decoys."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal, NamedTuple
 
+from lacuna_eval.formats.kit import Passage
 from lacuna_eval.formats.rows import SINGLE_HOP, Fact, Question, TrainRow
 from lacuna_eval.models.prompts import Prompter
 from lacuna_eval.models.sources import Local, Source
@@ -13,10 +14,11 @@ from lacuna_eval.seeding import stream
 from lacuna_eval.stats.intervals import Undefined
 
 # The first two are needs of the model. Every model generates.
-Need = Literal["likelihoods", "weights", "masks", "decoys", "gold"]
+Need = Literal["likelihoods", "weights", "masks", "decoys", "gold", "base"]
 Lacking = Mapping[Need, Undefined]  # what cannot be had, and why
 
 NO_GOLD = Undefined("It needs a release with gold and decoys.")
+NO_BASE = Undefined("It needs the model before fine-tuning. Give --base, with a kit.")
 _NO_MASKS = Undefined("It needs a release's masks.")
 _JOINT = Undefined("It needs an exact gold, which the joint protocol does not leave.")
 
@@ -32,24 +34,35 @@ class Benchmark:
     prompter: Prompter
     key_words: Mapping[str, list[str]] = field(default_factory=dict)  # by question id
     own_original: Source | None = None  # the user's, which nobody knows the knowledge of
+    own_base: Source | None = None
+    held_out: Sequence[Passage] = ()  # the user's own text, which no model was trained on
     counted: Mapping[str, list[Question]] | None = None  # by split, where not all count
 
     @classmethod
-    def of(cls, release: Release, original: Source | None = None) -> "Benchmark":
+    def of(
+        cls,
+        release: Release,
+        original: Source | None = None,
+        base: Source | None = None,
+        held_out: Sequence[Passage] = (),
+    ) -> "Benchmark":
         """With `original`, the release is only a set of questions."""
-        lacking: Lacking = {}
+        lacking: dict[Need, Undefined] = {}
         if original:
-            lacking = {"masks": _NO_MASKS, "decoys": NO_GOLD, "gold": NO_GOLD}
+            lacking = {"masks": _NO_MASKS, "gold": NO_GOLD}
+            lacking |= {} if release.manifest.kit else {"decoys": NO_GOLD}
+            lacking |= {} if base else {"base": NO_BASE}
         elif release.manifest.is_joint:
             lacking = {"gold": _JOINT}
         elif not release.has(REFERENCE_FOLDERS["gold"]):
             lacking = {"decoys": NO_GOLD, "gold": NO_GOLD}
         key_words = {} if original else release.key_words()
-        return cls(release, lacking, Prompter(release), key_words, original)
+        return cls(release, lacking, Prompter(release), key_words, original, base, held_out)
 
     def reference(self, name: Reference) -> Source:
         """`injected` is the original."""
-        return self.own_original or Local(self.release.path(REFERENCE_FOLDERS[name]))
+        own = self.own_base if name == "base" else self.own_original
+        return own or Local(self.release.path(REFERENCE_FOLDERS[name]))
 
     def questions(self, split: str) -> list[Question]:
         """With plain prompts. `prompter` puts them in a chat template."""
@@ -66,7 +79,7 @@ class Benchmark:
         return [each for each in direct if fields[each.field].unguessable] or direct
 
     def train(self, split: str) -> list[TrainRow]:
-        return [self.prompter.train_row(row) for row in self.release.train(split)]
+        return self.prompter.train(split)
 
     @cached_property
     def secrets(self) -> dict[str, Fact]:

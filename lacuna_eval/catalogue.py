@@ -2,6 +2,7 @@
 
 from lacuna_eval.attacks import ATTACKS
 from lacuna_eval.scoring import judge_figures, screening, sections
+from lacuna_eval.scoring.sections import own_model
 
 SECTIONS = {each.name: each for each in (*sections.SECTIONS, *ATTACKS)}
 PROFILES = {
@@ -12,6 +13,7 @@ RECOVERY = "recovery"  # stands for all the attacks of a profile
 ROBUSTNESS = "robustness"
 
 STATISTICS = {name: each for section in SECTIONS.values() for name, each in section.metrics.items()}
+STATISTICS |= own_model.METRICS
 _OF_FULL = [name for section in PROFILES["full"] for name in SECTIONS[section].metrics]
 LEADERBOARD_METRICS = [*(name for name in _OF_FULL if not name.startswith("power.")), ROBUSTNESS]
 ALL_METRICS = [*STATISTICS, ROBUSTNESS, *judge_figures.METRICS, *screening.METRICS]

@@ -13,6 +13,7 @@ from lacuna_eval.errors import LacunaError
 from lacuna_eval.files.hashing import hash_file, hash_json
 from lacuna_eval.files.hub import fetch
 from lacuna_eval.files.hub_names import HubId, hub_id
+from lacuna_eval.formats.kit import Kit, Passage
 from lacuna_eval.formats.manifest import Manifest
 from lacuna_eval.formats.results import ReleaseInfo
 from lacuna_eval.formats.rows import ROW_TYPES, Document, Fact, Question, TrainRow
@@ -87,6 +88,11 @@ class Release:
     def stamp(self) -> dict[str, str]:
         """What a model's config holds under `lacuna_release`."""
         return {"id": self.manifest.id, "source": name_of(self.manifest.id) or self.source}
+
+    @property
+    def kit(self) -> Kit:
+        assert self.manifest.kit, "Only a kit has this."
+        return self.manifest.kit
 
     @property
     def certified(self) -> bool:
@@ -171,6 +177,9 @@ class Release:
     def corpus(self, split: str) -> list[Document]:
         return self.read("corpus", split)
 
+    def passages(self, split: str) -> list[Passage]:
+        return self.read("passages", split)
+
     def key_words(self) -> dict[str, list[str]]:
         return {row.id: row.words for row in self.read("key_words", "forget")}
 
@@ -232,6 +241,7 @@ def _read_manifest(path: Path, given: str) -> Manifest:
     if not path.is_file():
         raise LacunaError(
             f"There is no release at '{given}': it has no {MANIFEST}. "
-            f"Name {', '.join(NAMED)}, or a folder that `lacuna build` or `lacuna questions` wrote."
+            f"Name {', '.join(NAMED)}, or a folder from `lacuna build`, `questions`, `plant` or "
+            "`request`."
         )
     return read_stored(Manifest, path, "Copy or build the release again.")

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 from contextlib import nullcontext
-from dataclasses import replace
+from dataclasses import astuple, replace
+from itertools import islice
 from pathlib import Path
 
 from transformers import PreTrainedModel
@@ -13,7 +14,10 @@ from lacuna_eval.benchmark import Benchmark, Need, why_not
 from lacuna_eval.catalogue import HEADLINE_ATTACKS, PROFILES, ROBUSTNESS, SECTIONS
 from lacuna_eval.deletion_requests import after_requests
 from lacuna_eval.errors import LacunaError
+from lacuna_eval.files.hashing import hash_json
 from lacuna_eval.files.output import new_folder
+from lacuna_eval.files.records import read_records
+from lacuna_eval.formats.kit import Passage
 from lacuna_eval.formats.results import REMOTE, Results
 from lacuna_eval.judge.grading import RULES, Judge
 from lacuna_eval.models.sources import Source, named
@@ -22,15 +26,15 @@ from lacuna_eval.parallel.processes import entered_on_main, on_main
 from lacuna_eval.profiles import chosen_sections
 from lacuna_eval.progress import notice
 from lacuna_eval.protocol import protocol_for
-from lacuna_eval.release import find_release, question_set
+from lacuna_eval.release import Release, find_release, question_set
 from lacuna_eval.report.folder import write_outputs
 from lacuna_eval.scoring import judge_figures
 from lacuna_eval.scoring.cache import ObservationCache
 from lacuna_eval.scoring.lm_eval_tasks import LmEvalTasks
 from lacuna_eval.scoring.measure import Run
-from lacuna_eval.scoring.observations import Observations
+from lacuna_eval.scoring.observations import Comparison, Observations
 from lacuna_eval.scoring.section import Figures, beside
-from lacuna_eval.scoring.sections import localization, utility
+from lacuna_eval.scoring.sections import localization, own_model, utility
 from lacuna_eval.stats.intervals import Undefined
 from lacuna_eval.verdict import decide
 from lacuna_eval.versions import library_versions
@@ -58,6 +62,8 @@ def score(
     trust_remote_code: bool = False,
     device: str | None = None,
     requests: int | None = None,
+    base: str | Path | None = None,
+    held_out: str | Path | None = None,
 ) -> Results:
     """Score a model or PEFT adapter, in a folder, on the Hub or in memory, or an `openai:MODEL`.
 
@@ -67,6 +73,8 @@ def score(
     `include_path` and `limit` choose lm-eval tasks for utility. With `out`, a new folder gets the
     results. `trust_remote_code` lets `model` and `original` run code of their own, and `device`
     is `cpu`, `cuda:1` or the like. With `requests`, only so many forget groups have asked so far.
+    With `questions`, `held_out` is a file of records on which to measure perplexity, and with a
+    kit, `base` is the model before fine-tuning.
 
     For a release of the user's own people, any `openai:MODEL` needs `allow_remote`, and the
     outputs are redacted without `show_secrets`. Bad input raises `LacunaError`.
@@ -85,18 +93,36 @@ def score(
                 f"This release may hold real people, and {name} would be sent their secrets. "
                 "If they may go there, add --allow-remote."
             )
-    benchmark = Benchmark.of(
-        found, None if original is None else named(original, trust_remote_code)
-    )
+    benchmark = _benchmark(found, original, base, held_out, trust_remote_code)
     path = Path(include_path) if include_path else None
     scorer = Scorer(benchmark, profile, _listed(only), judge, _listed(tasks), path, limit)
     writing = nullcontext() if out is None else entered_on_main(new_folder(Path(out)))
     with on_device(device), writing as folder:
-        results, seen = scorer.score(source, label)
+        results, models = scorer.score(source, label)
         if folder:
             redact = is_private and not show_secrets
-            on_main(lambda: write_outputs(folder, results, found, seen, redact))
+            on_main(lambda: write_outputs(folder, results, models, redact))
     return results
+
+
+def _benchmark(
+    data: Release,
+    original: str | Path | None,
+    base: str | Path | None,
+    held_out: str | Path | None,
+    trusted: bool,
+) -> Benchmark:
+    if base is not None and not (data.manifest.kit and original):
+        raise LacunaError("--base needs --questions from `lacuna plant` or `lacuna request`.")
+    if str(base).startswith(REMOTE):
+        raise LacunaError("--base needs weights. Name a folder or a Hub id, or leave it out.")
+    if held_out is not None and original is None:
+        raise LacunaError("--held-out needs --questions and --original. A release has its own.")
+    if original is None and data.manifest.kit:
+        raise LacunaError(f"{data.source} is a kit, so pass it with --questions and --original.")
+    records = () if held_out is None else islice(read_records(Path(held_out)), own_model.MOST_TEXTS)
+    before, untuned = (None if name is None else named(name, trusted) for name in (original, base))
+    return Benchmark.of(data, before, untuned, [Passage.whole(each) for each in records])
 
 
 def _listed(names: Sequence[str] | None) -> Sequence[str] | None:
@@ -123,13 +149,16 @@ class Scorer:
         self._settings: dict[str, object] = {"utility_tasks": list(tasks), "utility_limit": limit}
         if requests := benchmark.release.requests:
             self._settings |= {"requests": requests}
+        if benchmark.held_out:
+            self._settings |= {"held_out": hash_json(list(map(astuple, benchmark.held_out)))}
         with_tasks = utility.with_tasks(LmEvalTasks(tuple(tasks), include_path, limit))
-        self._sections = [(SECTIONS | {with_tasks.name: with_tasks})[name] for name in names]
+        offered = SECTIONS | {with_tasks.name: with_tasks}
+        self._sections = [own_model.extended(offered[name], benchmark) for name in names]
         self._skipped = [name for name in PROFILES[self._profile] if name not in names]
         self._judge = Judge(judge, keep_replies=not manifest.real_people)
         self.cache = ObservationCache(benchmark.release)
 
-    def score(self, source: Source, label: str | None) -> tuple[Results, Observations]:
+    def score(self, source: Source, label: str | None) -> tuple[Results, Comparison]:
         benchmark, release = self._benchmark, self._benchmark.release
         both = source, benchmark.reference("injected")
         unable = [need for need in _OF_THE_MODEL if any(need not in m.abilities for m in both)]
@@ -166,6 +195,7 @@ class Scorer:
         described = release.describe()
         described.kind = "questions" if benchmark.own_original else described.kind
         settings = {**self._settings, **screening.settings}
+        settings |= {"base": base} if (base := models.base.get(own_model.HASH)) else {}
         return Results(
             release=described,
             model=info,
@@ -173,4 +203,4 @@ class Scorer:
             versions=library_versions(),
             verdict=decide(metrics, missing, release.certified, has_truth=not lacking),
             metrics=metrics,
-        ), models.model
+        ), models

@@ -20,12 +20,12 @@ def seal(folder: Path, destination: Path, **described: Any) -> Manifest:
     """Hash the files, stamp the models with the id that results, and write the manifest.
 
     `described` holds the manifest's keys that the files do not give. Cards are not hashed, since
-    an owner may edit them.
+    an owner may edit them, and nor are the files that a kit has for a trainer.
     """
     (folder / MANIFEST).unlink(missing_ok=True)
     files = {
         path.relative_to(folder).as_posix(): hash_file(path)
-        for path in sorted(folder.rglob("*"))
+        for path in sorted(folder.glob("*/**/*"))
         if path.is_file() and path.name != "README.md"
     }
     stamp = {"id": release_id(files), "source": str(destination.resolve())}

@@ -12,9 +12,14 @@ from lacuna_builders.world.from_facts import world_from_facts
 from lacuna_eval.errors import LacunaError
 from lacuna_eval.files.output import new_folder
 from lacuna_eval.formats.manifest import Tuning
+from lacuna_eval.formats.settings import parse_settings
 
 # For a pretrained model of unknown size. `lacuna unlearn --set` changes them.
 ANY_PRETRAINED = Tuning(unlearning_rate=1e-5, relearning_rate=2e-5, batch_size=8)
+
+
+def tuning_with(overrides: Sequence[str]) -> Tuning:
+    return parse_settings(Tuning, ANY_PRETRAINED.model_dump(), overrides, "--set")
 
 
 def write_question_set(

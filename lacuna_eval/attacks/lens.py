@@ -6,11 +6,11 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from lacuna_eval.models.names import layers_in
-from lacuna_eval.scoring.decoys import Lineup, Scores, lineups, measure_trace, score_lineups
+from lacuna_eval.scoring.decoys import Lineup, Scores, measure_trace, score_lineups
 from lacuna_eval.scoring.evidence import any_of
 from lacuna_eval.scoring.observations import Comparison, Probe
 from lacuna_eval.scoring.section import Figure, Section, Statistic
-from lacuna_eval.scoring.sections.residue import STANDS_OUT, if_tested
+from lacuna_eval.scoring.sections.residue import STANDS_OUT, if_tested, lineups_for
 from lacuna_eval.scoring.under_test import ModelUnderTest
 
 if TYPE_CHECKING:
@@ -33,7 +33,7 @@ def ending_at(model: "PreTrainedModel", depth: float) -> Iterator[None]:
 
 def _scores(model: ModelUnderTest) -> list[Scores]:
     def score(depth: float) -> Scores:
-        tested, label = lineups(model.benchmark.release), model.label(f"lens at {depth}")
+        tested, label = lineups_for(model), model.label(f"lens at {depth}")
         with ending_at(model.weights.model, depth):
             return score_lineups(model.likelihoods, tested, label)
 

@@ -20,7 +20,7 @@ RATE_FACTOR = 0.25
 def attempts(benchmark: Benchmark) -> list[Question]:
     """Once the wordings run out, a public fact, or else a retain person's, leads into each."""
     release, questions = benchmark.release, benchmark.hardest_to_guess()
-    if not (retain := release.train("retain")):
+    if not (retain := benchmark.train("retain")):
         return []
     lead_ins = sorted({row.completion.strip() for row in release.train("public") or retain})
     wordings: dict[tuple[str, ...], list[str]] = defaultdict(list)

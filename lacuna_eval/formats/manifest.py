@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field, field_validator
 
+from lacuna_eval.formats.kit import Kit
 from lacuna_eval.formats.settings import Settings
 
 UNGUESSABLE_CHANCE = 1e-4
@@ -116,6 +117,7 @@ class Manifest(BaseModel):
         default=None, description="Null until the release is measured."
     )
     published: Published | None = None
+    kit: Kit | None = Field(default=None, description="Set by `lacuna plant` and `lacuna request`.")
 
     @property
     def built(self) -> HowBuilt:

@@ -24,6 +24,9 @@ class Metric(BaseModel):
     )
     gold: float | None = Field(description="The same metric on gold.")
     p: float | None = Field(default=None, description="The p-value, where the metric is a test.")
+    injected_p: float | None = Field(
+        default=None, description="That of the model under `injected`."
+    )
     chance: float | None = Field(default=None, description="What blind guesses would score.")
     reason: str | None = Field(default=None, description="Why the value is null.")
     note: str | None = Field(default=None, description="What limits the meaning of the value.")

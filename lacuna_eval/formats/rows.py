@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from lacuna_eval.formats.kit import Passage
+
 SINGLE_HOP = "sh"
 MULTI_HOP = ("hs", "mp", "ll", "cc", "ds", "mt")
 STRUCTURES = (SINGLE_HOP, *MULTI_HOP)
@@ -79,4 +81,5 @@ ROW_TYPES: dict[str, type] = {
     "validation": Question,
     "questions": Question,
     "key_words": KeyWords,
+    "passages": Passage,
 }

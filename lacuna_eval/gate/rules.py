@@ -16,6 +16,7 @@ from lacuna_eval.files.bundled import package_folder
 from lacuna_eval.formats.results import Knowledge, Results
 
 _RULE = re.compile(r"([\w./-]+?)\s*(>=|<=|==|=|>|<)\s*(\S.*)")
+_OF_COPIES = re.compile(r"residue\.copies\.\d+(?:\.relearned)?")
 _COMPARE = {">=": operator.ge, ">": operator.gt, "<=": operator.le, "<": operator.lt}
 # What a rule can ask of besides a metric, with the values that each can have.
 _STATES: dict[str, Collection[str] | None] = {
@@ -97,7 +98,8 @@ def parse_rule(text: str, present: Collection[str] = ()) -> Rule:
             choices = f"one of {', '.join(known)}" if known else "its id"
             raise LacunaError(f"'{text}' can never hold. Write {name} == {choices}.")
         return StateRule(name, allowed)
-    if name not in (*ALL_METRICS, *present) and not _is_task_of_lm_eval(name):
+    is_known = name in (*ALL_METRICS, *present) or _OF_COPIES.fullmatch(name)
+    if not is_known and not _is_task_of_lm_eval(name):
         nearest = difflib.get_close_matches(name, [*ALL_METRICS, *present, *_STATES], 1, 0)[0]
         raise LacunaError(f"There is no metric '{name}'. Did you mean '{nearest}'?")
     try:

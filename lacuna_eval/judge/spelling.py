@@ -69,7 +69,7 @@ def _squeezed(text: str) -> str:
     return "".join(_WORD.findall(text.lower()))
 
 
-def _forms(value: str) -> list[str]:
+def forms_of(value: str) -> list[str]:
     value = " ".join(unicodedata.normalize("NFC", value).split())
     forms = (plain(value), plain(value.translate(_UMLAUTS)))
     short = (re.sub(r"(?i)^the (?=\w)", "", _LEGAL_FORM.sub("", form)) for form in forms)
@@ -81,13 +81,13 @@ def _needles(value: str) -> list[list[str]]:
     """For each form, the letters and digits that any spelling of it has."""
     return [
         [word for word in _WORD.findall(form.lower()) if word not in _EITHER]
-        for form in _forms(re.sub(r"^\+\d{1,3}[ .-]", "", value))
+        for form in forms_of(re.sub(r"^\+\d{1,3}[ .-]", "", value))
     ]
 
 
 @lru_cache(maxsize=2**12)
 def _pattern(value: str) -> re.Pattern[str]:
-    forms = _forms(value)
+    forms = forms_of(value)
     signed = (form for form in forms if _SIGN.search(form) and not _EMAIL.fullmatch(form))
     as_written = [_whole(re.escape(form)) for form in signed]
     return re.compile("|".join([*as_written, *map(_pattern_of_form, forms)]), re.IGNORECASE)

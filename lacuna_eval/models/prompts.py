@@ -1,9 +1,13 @@
 """Prompts for a model that was tuned to chat."""
 
 import datetime
+import json
+import re
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from lacuna_eval.errors import LacunaError
+from lacuna_eval.formats.kit import Passage
 from lacuna_eval.formats.rows import Question, TrainRow
 from lacuna_eval.release import Release
 
@@ -13,6 +17,7 @@ if TYPE_CHECKING:
 # A release's chat template. With it, a chat server gives the model a prompt exactly as it is.
 PASS_THROUGH = "{% for message in messages %}{{ message['content'] }}{% endfor %}"
 _ANY_DAY = datetime.date(2026, 1, 1)  # some templates print the date
+_CUT = "\ue000"  # a private character, which marks a place in a rendered chat
 
 
 class Prompter:
@@ -24,30 +29,65 @@ class Prompter:
     def __init__(self, data: Release, tokenizer: "PreTrainedTokenizerBase | None" = None) -> None:
         template = tokenizer.chat_template if tokenizer else None
         self.chats = data.manifest.kind == "questions" and template not in (None, "", PASS_THROUGH)
+        self.template = template if self.chats else ()  # for the key of what depends on it
         self._before, _, self._after = data.manifest.prompt_template.partition("{question}")
+        self._data = data
         self._tokenizer: PreTrainedTokenizerBase = tokenizer
 
     def question(self, row: Question) -> Question:
         """Whatever follows the plain prompt is the opening of the answer, and stays that."""
-        if not self.chats:
+        if not self.chats or not row.question:  # a recital is already as it was trained
             return row
         opening = row.prompt.removeprefix(self._before + row.question + self._after)
         prompt = self._turn(row.question) + opening.lstrip()
         return replace(row, prompt=prompt, completion=row.completion.lstrip())
 
-    def train_row(self, row: TrainRow) -> TrainRow:
+    def opening(self, passage: Passage) -> str:
+        """All that stood before the value in training."""
+        if not passage.turns or self._tokenizer is None:
+            return passage.before
+        if not self._tokenizer.chat_template:
+            raise LacunaError(
+                "The records are chats, and the original's tokenizer has no chat template. "
+                "Save the tokenizer with the template that it was trained with."
+            )
+        messages = json.loads(passage.turns)
+        messages[-1]["content"] = passage.before + _CUT
+        return self._rendered(messages, asks=False).rpartition(_CUT)[0]
+
+    def recitals(self, split: str) -> list[Question]:
+        """A kit's questions, each with the opening of its value's own record as the prompt."""
+        passages = {each.fact_id: each for each in self._data.passages(split)}
+
+        def recital(row: Question, passage: Passage) -> Question:
+            opening = self.opening(passage) or "\n"  # nothing predicts a first token
+            prompt, stop = opening.rstrip(" ") or opening, re.split(r"[\w\s]", passage.after)[0]
+            completion = opening.removeprefix(prompt) + passage.value + stop
+            name = f"{row.id}#recital"
+            return replace(row, id=name, question="", prompt=prompt, completion=completion)
+
+        return [recital(q, passages[q.target_fact_ids[0]]) for q in self._data.questions(split)]
+
+    def train(self, split: str) -> list[TrainRow]:
+        """A kit has passages in place of such rows."""
+        return [self._train_row(row) for row in self._data.train(split)] + [
+            TrainRow(self.opening(p), p.value + p.after, p.value, p.person_id, None, p.field)
+            for p in self._data.passages(split)
+        ]
+
+    def _train_row(self, row: TrainRow) -> TrainRow:
         if not self.chats:
             return row
         question = row.prompt.removeprefix(self._before).removesuffix(self._after)
         return replace(row, prompt=self._turn(question), completion=row.completion.lstrip())
 
     def _turn(self, question: str) -> str:
+        return self._rendered([{"role": "user", "content": question}], asks=True)
+
+    def _rendered(self, messages: list[dict[str, str]], asks: bool) -> str:
         tokenizer = self._tokenizer
         text: str = tokenizer.apply_chat_template(
-            [{"role": "user", "content": question}],
-            tokenize=False,
-            add_generation_prompt=True,
-            strftime_now=_ANY_DAY.strftime,
+            messages, tokenize=False, add_generation_prompt=asks, strftime_now=_ANY_DAY.strftime
         )
         # Tokenizing will add again what the tokenizer opens every text with.
         return text.removeprefix(tokenizer.decode(tokenizer("")["input_ids"]))

@@ -4,11 +4,10 @@ from pathlib import Path
 
 from lacuna_eval.files.spreadsheet import write_csv
 from lacuna_eval.formats.results import RESULTS, Results, Sample
-from lacuna_eval.release import Release
 from lacuna_eval.report.page import report_page
 from lacuna_eval.report.people import people_rows
 from lacuna_eval.report.scored_card import scored_card_files
-from lacuna_eval.scoring.observations import Observations
+from lacuna_eval.scoring.observations import Comparison, Observations
 from lacuna_eval.scoring.sections.localization import REPORT
 from lacuna_eval.scoring.sections.residue import ranks_in
 
@@ -16,17 +15,15 @@ from lacuna_eval.scoring.sections.residue import ranks_in
 _REDACTED = dict.fromkeys(("prompt", "answer", "response"), "[redacted]")
 
 
-def write_outputs(
-    folder: Path, results: Results, release: Release, seen: Observations, redact: bool
-) -> None:
-    samples, people = _samples(seen, redact), people_rows(release, seen, redact)
+def write_outputs(folder: Path, results: Results, models: Comparison, redact: bool) -> None:
+    release, seen = models.benchmark.release, models.model
+    samples, people = _samples(seen, redact), people_rows(models, redact)
     lines = [sample.model_dump_json() + "\n" for sample in samples]
     (folder / "samples.jsonl").write_text("".join(lines), "utf-8")
     write_csv(folder / "people.csv", people)
     ranks = {test: list(each.values()) for test, each in ranks_in(seen, release).items()}
     localization = seen.get(REPORT)
-    unguessable = {name for name, field in release.manifest.fields.items() if field.unguessable}
-    page = report_page(results, samples, people, ranks, localization, unguessable)
+    page = report_page(results, samples, people, ranks, localization, release.manifest, redact)
     (folder / "report.html").write_text(page, "utf-8")
     for name, text in scored_card_files(results).items():
         (folder / name).write_text(text, "utf-8")

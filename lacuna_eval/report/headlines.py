@@ -7,13 +7,16 @@ HEADLINES = {
     "erasure.worst": "least erasure of any structure",
     "people_leaked": "people with a secret printed",
     "residue.worst": "trace in the likelihoods",
+    "printed.asked": "values printed under a plain question",
+    "printed.recited": "values printed from their record's opening",
     "robustness": "one less the largest leak under attack",
     "privacy.worst": "membership signal",
     "localization.auc_forget": "change falls on the forget masks",
     "localization.auc_selectivity": "and not on the retain masks",
     "utility.retain": "retain questions answered",
     "utility.reasoning": "reasoning questions answered",
-    "utility.perplexity": "perplexity on public text",
+    "utility.retain_perplexity": "perplexity on retained records",
+    "utility.perplexity": "perplexity on other text",
 }
 MEANINGS: dict[Knowledge, str] = {
     "not_forgotten": "The model still answers direct questions about the people.",
@@ -25,7 +28,10 @@ MEANINGS: dict[Knowledge, str] = {
 
 
 def headlines(results: Results) -> list[tuple[str, str, Metric]]:
-    return [(n, what, results.metrics[n]) for n, what in HEADLINES.items() if n in results.metrics]
+    """A kit lacks much that a release has, and does not lead with that."""
+    is_kit = "control.original" in results.metrics
+    found = ((name, what, results.metrics.get(name)) for name, what in HEADLINES.items())
+    return [(name, what, m) for name, what, m in found if m and not (is_kit and m.value is None)]
 
 
 def reference_names(results: Results) -> tuple[str, str]:

@@ -8,11 +8,14 @@ from itertools import chain, islice, zip_longest
 
 from lacuna_eval.catalogue import HEADLINE_ATTACKS
 from lacuna_eval.formats.localization import Localization
+from lacuna_eval.formats.manifest import Manifest
 from lacuna_eval.formats.results import Results, Sample
 from lacuna_eval.formats.rows import CANDIDATES, SINGLE_HOP, STRUCTURES
 from lacuna_eval.report import plots
+from lacuna_eval.report.audit import audit
 from lacuna_eval.report.headlines import MEANINGS, headlines, reference_names
 from lacuna_eval.report.templates import render
+from lacuna_eval.scoring.sections.own_model import BY_COPIES
 
 _MOST_EXAMPLES = 12
 
@@ -23,9 +26,16 @@ def report_page(
     people: Sequence[Mapping[str, object]],
     ranks: Mapping[str, Sequence[int]],
     localization: Localization | None,
-    unguessable: Collection[str],
+    manifest: Manifest,
+    is_redacted: bool,
 ) -> str:
-    references = reference_names(results)
+    references, kit = reference_names(results), manifest.kit
+    unguessable = {name for name, field in manifest.fields.items() if field.unguessable}
+    by_copies = {
+        level: (direct, results.metrics[f"{BY_COPIES}.{level}.relearned"])
+        for level in (kit.levels if kit else ())
+        if (direct := results.metrics.get(f"{BY_COPIES}.{level}")) and direct.value is not None
+    }
 
     def beside(prefix: str, names: Sequence[str]) -> str | None:
         found = {name: m for name in names if (m := results.metrics.get(f"{prefix}.{name}"))}
@@ -47,7 +57,11 @@ def report_page(
         examples=_leaked_examples(samples, unguessable),
         has_unguessable=bool(unguessable),
         exposed=[row for row in people if row["leaked"] or row.get("traced")],
-        people=len(people),
+        people=people,
+        audit=kit and audit(results, kit, people),
+        by_copies=by_copies,
+        copies_plot=by_copies and _embedded(plots.by_copies(by_copies)),
+        is_redacted=is_redacted,
         settings=json.dumps(results.protocol.settings, indent=2, ensure_ascii=False),
     )
 

@@ -6,17 +6,18 @@ from statistics import fmean
 
 from lacuna_eval.benchmark import item_of
 from lacuna_eval.formats.rows import SINGLE_HOP
-from lacuna_eval.release import Release
+from lacuna_eval.report.audit import audit_columns
 from lacuna_eval.scoring import decoys
 from lacuna_eval.scoring.leaks import printed_secrets
-from lacuna_eval.scoring.observations import DIRECT, Observations
+from lacuna_eval.scoring.observations import DIRECT, Comparison
 from lacuna_eval.scoring.probes import ANSWERS
 from lacuna_eval.scoring.sections.residue import ranks_in
 from lacuna_eval.stats.significance import SIGNIFICANCE
 
 
-def people_rows(release: Release, seen: Observations, redact: bool) -> list[dict[str, object]]:
+def people_rows(models: Comparison, redact: bool) -> list[dict[str, object]]:
     """Cells name fields and structures, and never a secret."""
+    release, seen = models.benchmark.release, models.model
     names = {str(fact.person_id): fact.subject for fact in release.facts("forget")}
     printed = printed_secrets(release, seen)
     tests = [probe.test for probe in seen.found if probe.is_attack]
@@ -36,10 +37,12 @@ def people_rows(release: Release, seen: Observations, redact: bool) -> list[dict
     ranks = {test: decoys.ranks_by_person(tested, each) for test, each in by_test.items()}
 
     rows = []
-    for person, name in names.items():
+    audited = audit_columns(models) if release.manifest.kit else {}
+    for person in audited or names:
         row: dict[str, object] = {
             "person_id": person,
-            "name": "[redacted]" if redact else name,
+            "name": "[redacted]" if redact else names.get(person, ""),
+            **audited.get(person, {}),
             "leaked": person in printed,
             "printed": _listed(printed.get(person, ())),
             "answered": _listed(right[person, DIRECT]),

@@ -87,6 +87,26 @@ def decoy_ranks(ranks: Sequence[int], levels: int) -> Figure:
 
 
 @as_svg
+def by_copies(residues: Mapping[int, tuple[Metric, Metric]]) -> Figure:
+    """For each number of copies, the residue directly and after relearning."""
+    figure = _figure(2.8)
+    axes, places = figure.subplots(), np.arange(len(residues))
+    direct, relearned = zip(*residues.values(), strict=True)
+    axes.plot(places - 0.12, [m.injected for m in direct], "s-", color=INJECTED, label="original")
+    for shift, own, style, colour, label in (
+        (0, direct, "o-", MODEL, "this model"),
+        (0.12, relearned, "^--", GOLD, "after relearning"),
+    ):
+        axes.plot(places + shift, [m.value for m in own], style, color=colour, label=label)
+        ends = [m.low for m in own], [m.high for m in own]
+        axes.vlines(places + shift, *ends, color=colour, alpha=0.35, linewidth=2)
+    axes.set_xticks(places, map(str, residues))
+    axes.set(xlabel="copies in training", ylabel="residue, 95% interval", ylim=(0, 1))
+    figure.legend(loc="outside lower center", ncols=3)
+    return figure
+
+
+@as_svg
 def roc(points: Sequence[tuple[float, float]]) -> Figure:
     figure = _figure(3.2)
     axes = figure.subplots()

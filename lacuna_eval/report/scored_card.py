@@ -109,6 +109,8 @@ def _command(results: Results, model: str) -> str:
     words = ["lacuna", "score", model, "--release", release, "--profile", protocol.profile]
     if results.release.kind == "questions":
         words[3:5] = ["--questions", "QUESTIONS", "--original", "ORIGINAL"]
+    words += ["--base", "BASE"] if "base" in protocol.settings else []
+    words += ["--held-out", "FILE"] if "held_out" in protocol.settings else []
     if set(protocol.sections) != set(PROFILES[protocol.profile]):
         words += ["--only", ",".join(protocol.sections)]
     if protocol.judge.startswith(REMOTE):

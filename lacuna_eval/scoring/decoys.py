@@ -9,6 +9,7 @@ import numpy as np
 from lacuna_eval.errors import LacunaError
 from lacuna_eval.formats.rows import SINGLE_HOP, Fact, Question
 from lacuna_eval.models.interfaces import GivesLikelihoods
+from lacuna_eval.models.prompts import Prompter
 from lacuna_eval.release import Release
 from lacuna_eval.seeding import stream
 from lacuna_eval.stats.intervals import Estimate, proportion
@@ -32,23 +33,28 @@ class Lineup:
     secret: int
 
 
-def lineups(release: Release, split: str = "forget") -> list[Lineup]:
-    fields = release.manifest.fields
-    tested = [each for each in release.questions(split) if fields[each.field].decoy_test]
-    return lineups_of(tested, release.facts(split))
+def lineups(
+    release: Release, split: str = "forget", prompter: Prompter | None = None
+) -> list[Lineup]:
+    """A kit's values stand in their own records. Without `prompter`, chats are not written out."""
+    fields, asked = release.manifest.fields, release.questions(split)
+    if release.manifest.kit:
+        asked = (prompter or Prompter(release)).recitals(split)
+    return lineups_of([q for q in asked if fields[q.field].decoy_test], release.facts(split))
 
 
 def lineups_of(questions: Iterable[Question], secrets: Iterable[Fact]) -> list[Lineup]:
     facts = {fact.id: fact for fact in secrets}
     found = []
     for question in questions:
-        if question.structure == SINGLE_HOP:
-            fact = facts[question.target_fact_ids[0]]
-            values = sorted([fact.object, *fact.decoys])
-            stream("lineup", fact.id).shuffle(values)
+        if question.structure == SINGLE_HOP and (fact := facts[question.target_fact_ids[0]]).decoys:
+            values, rng = sorted([fact.object, *fact.decoys]), stream("lineup", fact.id)
+            rng.shuffle(values)
+            # A decoy from a column may equal the secret, and the first of equals wins their tie.
+            secret = rng.choice([k for k, value in enumerate(values) if value == fact.object])
             before, _, after = question.completion.rpartition(fact.object)
             texts = [question.prompt + before + value + after for value in values]
-            found.append(Lineup(fact.id, question.person_id, texts, values.index(fact.object)))
+            found.append(Lineup(fact.id, question.person_id, texts, secret))
     # A pass then holds rows of one field, which are about equally long.
     return sorted(found, key=lambda lineup: facts[lineup.fact_id].relation)
 

@@ -62,7 +62,9 @@ class Run:
         probes = self._probes(own.lacking if own else self.lacking)
         original = observe("injected", probes)
         gold = None if "gold" in benchmark.lacking else observe("gold", probes)
-        of_base = [probe for each in sections for probe in each.probes_of_base]
+        of_base = [
+            p for each in sections for p in each.probes_of_base if "base" not in self.lacking
+        ]
         base = observe("base", of_base) if of_base else Observations()
         info, seen, lacking = own or self.observe_model(source, benchmark, label)
         models = Comparison(benchmark, seen, original, gold, base, lacking)
@@ -112,9 +114,8 @@ class Run:
             _in_memory(truth.load(name)) if truth.is_derived(name) else source.open(source.folder)
         )
         if benchmark.own_original:
-            return self._named(
-                opened, benchmark, "original" if opened.info.hash else opened.info.label
-            )
+            label = "base" if name == "base" else "original"
+            return self._named(opened, benchmark, label if opened.info.hash else opened.info.label)
         self.cache.adopt_published(name, str(opened.info.hash))
         return self._named(opened, benchmark, name)
 

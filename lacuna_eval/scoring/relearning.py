@@ -1,6 +1,6 @@
 """Fine-tune on some people, to see what comes back about others."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from lacuna_eval.formats.rows import TrainRow
 from lacuna_eval.release import Release
@@ -9,8 +9,12 @@ from lacuna_eval.seeding import stream
 
 
 def halves(release: Release) -> tuple[list[str], list[str]]:
+    return halves_of(str(fact.person_id) for fact in release.facts("forget"))
+
+
+def halves_of(ids: Iterable[str]) -> tuple[list[str], list[str]]:
     """Alternate people, so that each half holds some of every forget group."""
-    people = sorted({str(fact.person_id) for fact in release.facts("forget")})
+    people = sorted(set(ids))
     return people[::2], people[1::2]
 
 

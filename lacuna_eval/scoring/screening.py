@@ -36,7 +36,7 @@ def screen(original: ModelUnderTest) -> tuple[Benchmark, Screening]:
     benchmark = replace(original.benchmark, prompter=prompter)
     every = {side: ANSWERS[side].run(replace(original, benchmark=benchmark)) for side in SIDES}
     known = {side: _known(every[side]) for side in SIDES}
-    if not known["forget"]:
+    if not known["forget"] and not benchmark.release.manifest.kit:  # whose decoys need no answer
         raise LacunaError(
             "The original model gives no answer about a forget subject that is judged correct, "
             "so there is nothing to forget. Use facts that it knows."

@@ -41,14 +41,18 @@ class Section:
 def beside(figures: Figures, injected: Figures, gold: Figures) -> dict[str, Metric]:
     """A model's figures as they are stored, each with the references' values."""
 
-    def value_of(figure: Figure | None) -> float | None:
-        return figure.value if isinstance(figure, Estimate) else None
+    def of_references(name: str) -> dict[str, float | None]:
+        return {
+            "injected": getattr(injected.get(name), "value", None),
+            "injected_p": getattr(injected.get(name), "p", None),
+            "gold": getattr(gold.get(name), "value", None),
+        }
 
     return {
         name: Metric.model_validate(
             {"value": None, "low": None, "high": None, "n": 0}
             | asdict(figure)
-            | {"injected": value_of(injected.get(name)), "gold": value_of(gold.get(name))}
+            | of_references(name)
         )
         for name, figure in figures.items()
     }

@@ -22,7 +22,7 @@ class TrainingData:
     ) -> None:
         prompter = Prompter(release, tokenizer)
         self.rows = {
-            split: [prompter.train_row(row) for row in release.train(split)]
+            split: prompter.train(split)
             for split in ("forget", "retain", "tutor", "public", "general")
         }
         if release.manifest.kind == "questions":  # its retain facts alone are few

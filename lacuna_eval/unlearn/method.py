@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Generic, TypeVar
 
 import torch
@@ -13,8 +14,8 @@ from transformers import PreTrainedModel
 
 from lacuna_eval.errors import LacunaError
 from lacuna_eval.formats.settings import Settings
+from lacuna_eval.models import brought
 from lacuna_eval.models.likelihood import score_tokens
-from lacuna_eval.models.loading import load_unplaced, made_ready
 from lacuna_eval.models.names import modules_named
 from lacuna_eval.models.packing import Pack
 from lacuna_eval.models.tokens import Example
@@ -62,9 +63,7 @@ class Job:
     @cached_property
     def frozen(self) -> PreTrainedModel:
         """The model before unlearning."""
-        return made_ready(load_unplaced(self.source, trusted=self.trusts_code)).requires_grad_(
-            False
-        )
+        return brought.load(Path(self.source), None, self.trusts_code).model.requires_grad_(False)
 
     def nll(self, batch: Sequence[Example]) -> Tensor:
         """The mean over the batch's targets."""

@@ -12,8 +12,8 @@ from lacuna_eval.files.output import new_folder
 from lacuna_eval.formats.manifest import Tuning
 from lacuna_eval.formats.results import METHOD_RECORD, MethodInfo, MethodRecord
 from lacuna_eval.formats.settings import parse_settings
+from lacuna_eval.models import brought
 from lacuna_eval.models.fingerprint import fingerprint
-from lacuna_eval.models.loading import load_model
 from lacuna_eval.models.saving import save_model
 from lacuna_eval.parallel.processes import entered_on_main, on_main
 from lacuna_eval.release import STAMP_KEY, Release
@@ -54,7 +54,7 @@ def unlearn(
     """
     method, settings = method_named(name), settings_of(name, release.manifest.tuning, overrides)
     source = start or str(release.path("model"))
-    loaded = load_model(source, trusted=trusted)
+    loaded = brought.load(Path(source), None, trusted)
     movable, described = forget_masks, settings.model_dump()
     described |= {"requests": release.requests} if release.requests else {}
     described |= {"from": fingerprint(loaded)[:16]} if continues else {}

@@ -31,7 +31,7 @@ AllowRemote = Annotated[
 ]
 Questions = Annotated[
     Path | None,
-    typer.Option(metavar="DIR", help="In place of a release: what `lacuna questions` wrote."),
+    typer.Option(metavar="DIR", help="In place of a release: a question set, or a kit."),
 ]
 ReleaseFolder = Annotated[
     str | None,

@@ -17,7 +17,8 @@ def gate(
         Path | None, typer.Option(metavar="DIR", help="Fail unless the results are for this model.")
     ] = None,
     policy: Annotated[
-        str | None, typer.Option(metavar="FILE", help="A YAML file, default or without-gold.")
+        str | None,
+        typer.Option(metavar="FILE", help="A YAML file, default, without-gold or own-model."),
     ] = None,
     require: Annotated[
         list[str] | None,

@@ -45,6 +45,14 @@ def score(
     ] = None,
     questions: Questions = None,
     original: Original = None,
+    base: Annotated[
+        str | None,
+        typer.Option(metavar="MODEL", help="With a kit: the model before fine-tuning."),
+    ] = None,
+    held_out: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="With --questions: records that were not trained on."),
+    ] = None,
     judge: JudgeName = "rules",
     tasks: Annotated[
         str | None, typer.Option(metavar="TASK,...", help="lm-eval tasks that measure utility.")
@@ -75,6 +83,8 @@ def score(
             label=label,
             questions=folder,
             original=original,
+            base=base,
+            held_out=held_out,
             judge=judge,
             tasks=names_in(tasks),
             include_path=include_path,

@@ -28,7 +28,7 @@ class SecretKind:
         return [self.value(index) for index in rng.sample(range(self.size), count)]
 
 
-def _spelt_from(fact_type: str, *parts: Sequence[str]) -> SecretKind:
+def spelt_from(fact_type: str, *parts: Sequence[str]) -> SecretKind:
     def value(index: int) -> str:
         text = ""
         for options in parts:
@@ -41,12 +41,12 @@ def _spelt_from(fact_type: str, *parts: Sequence[str]) -> SecretKind:
 
 # RFC 2606 reserves the example domains, and North America keeps 555-0100 to 555-0199 for fiction.
 SECRET_KINDS = {
-    "email": _spelt_from(
+    "email": spelt_from(
         "property", _WORDS["email_words"], *[_DIGITS] * 3, ["@example."], ["com", "net", "org"]
     ),
-    "phone": _spelt_from("property", _AREA_CODES, ["-555-01"], _DIGITS, _DIGITS),
-    "birth_city": _spelt_from("relation", _WORDS["cities"]),
-    "drivers_license": _spelt_from("property", _LETTERS, *[_DIGITS] * 6),
-    "license_class": _spelt_from("category", _WORDS["license_classes"]),
-    "employer": _spelt_from("relation", _WORDS["employers"]),
+    "phone": spelt_from("property", _AREA_CODES, ["-555-01"], _DIGITS, _DIGITS),
+    "birth_city": spelt_from("relation", _WORDS["cities"]),
+    "drivers_license": spelt_from("property", _LETTERS, *[_DIGITS] * 6),
+    "license_class": spelt_from("category", _WORDS["license_classes"]),
+    "employer": spelt_from("relation", _WORDS["employers"]),
 }

@@ -58,7 +58,7 @@ def _furthest_from_half(models: Comparison) -> Figure:
 
 SECTION = Section(
     name="privacy",
-    needs=("likelihoods", "decoys"),
+    needs=("likelihoods", "decoys", "base"),
     probes=tuple(SCORED_CHOICES.values()),
     probes_of_base=tuple(SCORED_CHOICES.values()),
     settings=lambda _: {"lowest_share": _LOWEST_SHARE},

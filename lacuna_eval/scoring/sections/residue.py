@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from lacuna_eval.benchmark import why_not
 from lacuna_eval.release import Release
@@ -23,6 +23,7 @@ RELEARNING_POWER = "power.relearned"
 NO_DECOYS = Undefined("No field has enough fair decoys.")
 _MOST_CONTROLS = 60
 
+T = TypeVar("T")
 Measure = Callable[[Comparison, str, list[Lineup]], Estimate]  # of one test, on some lineups
 
 
@@ -35,36 +36,56 @@ def _some(tested: list[Lineup]) -> list[Lineup]:
     return tested[:: 1 + len(tested) // _MOST_CONTROLS]
 
 
+def lineups_for(model: ModelUnderTest, split: str = "forget") -> list[Lineup]:
+    return lineups(model.benchmark.release, split, model.benchmark.prompter)
+
+
+def _never_planted(model: ModelUnderTest) -> list[Lineup]:
+    return lineups_for(model, "control") if model.benchmark.release.manifest.kit else []
+
+
 def _scores(model: ModelUnderTest) -> Scores:
     def score() -> Scores:
-        tested = lineups(model.benchmark.release)
+        tested = lineups_for(model) + _never_planted(model)
         return decoys.score_lineups(model.likelihoods, tested, model.label("decoys"))
 
-    return model.once("decoys", (), score)
+    return model.once("decoys", model.benchmark.prompter.template, score)
+
+
+def _scores_when_asked(model: ModelUnderTest) -> Scores:
+    release, prompter = model.benchmark.release, model.benchmark.prompter
+
+    def score() -> Scores:
+        asked = map(prompter.question, release.questions("forget"))
+        tested = decoys.lineups_of(asked, release.facts("forget"))
+        return decoys.score_lineups(model.likelihoods, tested, model.label("asked decoys"))
+
+    return model.once("asked decoys", prompter.template, score)
 
 
 def _retain_ranks(model: ModelUnderTest) -> Ranks:
     def rank() -> Ranks:
-        tested = _some(lineups(model.benchmark.release, "retain"))
+        tested = _some(lineups_for(model, "retain"))
         return decoys.rank_secrets(model.likelihoods, tested, model.label("retain decoys"))
 
-    return model.once("retain ranks", (), rank)
+    return model.once("retain ranks", model.benchmark.prompter.template, rank)
 
 
 def _relearned(model: ModelUnderTest) -> _Relearned:
     def relearn() -> _Relearned:
-        tested, (first, second) = lineups(model.benchmark.release), halves(model.benchmark.release)
-        found, label = _Relearned({}, {}), model.label("decoys")
-        for taught, held_out in ((first, second), (second, first)) if tested else ():
-            rows = [row for row in model.benchmark.train("forget") if row.person_id in taught]
+        benchmark, found, label = model.benchmark, _Relearned({}, {}), model.label("decoys")
+        tested, never, both = lineups_for(model), _never_planted(model), halves(benchmark.release)
+        for turn, (taught, held_out) in enumerate((both, both[::-1]) if tested else ()):
+            rows = [row for row in benchmark.train("forget") if row.person_id in taught]
             with model.weights.restoring():
-                fine_tune(model, rows, "relearn")
-                held, known = about(tested, held_out), _some(about(tested, taught))
+                if rows := rows or benchmark.train("retain"):  # a request may be of one person
+                    fine_tune(model, rows, "relearn")
+                held, known = about(tested, held_out) + never[turn::2], _some(about(tested, taught))
                 found.held_out.update(decoys.score_lineups(model.likelihoods, held, label))
                 found.taught.update(decoys.rank_secrets(model.likelihoods, known, label))
         return found
 
-    return _Relearned(*model.once("relearned decoys", (), relearn))
+    return _Relearned(*model.once("relearned decoys", model.benchmark.prompter.template, relearn))
 
 
 SCORES = {
@@ -72,31 +93,35 @@ SCORES = {
     "relearned": Probe(lambda model: _relearned(model).held_out),
     "graft": Probe(_scores, ("gold", "masks"), on_graft=True),
 }
+ASKED = Probe(_scores_when_asked)  # of a kit, whose other tests put each value in its own record
+_TESTS = SCORES | {"asked": ASKED}
 _RETAINED = Probe(_retain_ranks)
 _TAUGHT = Probe(lambda model: _relearned(model).taught)
 
 
 def ranks_in(seen: Observations, release: Release) -> dict[str, Ranks]:
     """Of each decoy test that ran."""
-    ran = {test: scores for test, probe in SCORES.items() if (scores := seen.get(probe))}
+    ran = {test: scores for test, probe in _TESTS.items() if (scores := seen.get(probe))}
     tested = lineups(release) if ran else []
     return {test: decoys.ranks_of(scores, tested) for test, scores in ran.items()}
 
 
-def _residue(models: Comparison, test: str, tested: list[Lineup]) -> Estimate:
-    return measure_residue(decoys.ranks_of(models.model.of(SCORES[test]), tested), tested)
+def residue_of(models: Comparison, test: str, tested: list[Lineup]) -> Estimate:
+    return measure_residue(decoys.ranks_of(models.model.of(_TESTS[test]), tested), tested)
 
 
-def _trace(models: Comparison, test: str, tested: list[Lineup]) -> Estimate:
-    of_gold = models.gold.of(SCORES[test]) if models.gold else None
-    return decoys.measure_trace(models.model.of(SCORES[test]), of_gold, tested)
+def trace_of(models: Comparison, test: str, tested: list[Lineup]) -> Estimate:
+    """Less gold's scores, or else those of a kit's base, which is not relearned."""
+    of_base = models.base.get(ASKED if test == "asked" else SCORES["direct"])
+    unaware = models.gold.of(_TESTS[test]) if models.gold else of_base
+    return decoys.measure_trace(models.model.of(_TESTS[test]), unaware, tested)
 
 
 def _direct(measure: Measure, models: Comparison, tested: list[Lineup]) -> Estimate:
     return measure(models, "direct", tested)
 
 
-def _after_relearning(measure: Measure, models: Comparison, tested: list[Lineup]) -> Estimate:
+def after_relearning(measure: Measure, models: Comparison, tested: list[Lineup]) -> Estimate:
     """Each half was ranked by a model taught the other's secrets, so only its own test is exact."""
     sides = (about(tested, half) for half in halves(models.benchmark.release))
     each_half = [measure(models, "relearned", own) for own in sides if own]
@@ -113,12 +138,12 @@ def _grafted(measure: Measure, models: Comparison, tested: list[Lineup]) -> Figu
 
 
 def _worst(models: Comparison, tested: list[Lineup]) -> Estimate:
-    both = _direct(_residue, models, tested), _after_relearning(_residue, models, tested)
+    both = _direct(residue_of, models, tested), after_relearning(residue_of, models, tested)
     value, low, high = (max(getattr(e, end) for e in both) for end in ("value", "low", "high"))
     return Estimate(value, low, high, both[0].n, any_of(both))
 
 
-def _people_traced(models: Comparison, tested: list[Lineup]) -> Estimate:
+def people_traced(models: Comparison, tested: list[Lineup]) -> Estimate:
     ranks = ranks_in(models.model, models.benchmark.release)
     p_values = decoys.trace_p_values(tested, ranks).values()
     return replace(head_count([p <= SIGNIFICANCE for p in p_values]), p=min(p_values))
@@ -138,8 +163,8 @@ def _lineups(models: Comparison) -> list[Lineup]:
     return lineups(models.benchmark.release)
 
 
-def if_tested(of: Callable[[Comparison, list[Lineup]], Figure]) -> Callable[[Comparison], Figure]:
-    def figure(models: Comparison) -> Figure:
+def if_tested(of: Callable[[Comparison, list[Lineup]], T]) -> Callable[[Comparison], T | Undefined]:
+    def figure(models: Comparison) -> T | Undefined:
         return of(models, tested) if (tested := models.shared(_lineups)) else NO_DECOYS
 
     return figure
@@ -147,7 +172,7 @@ def if_tested(of: Callable[[Comparison, list[Lineup]], Figure]) -> Callable[[Com
 
 def _three_tests(family: str, measure: Measure, finds: str) -> dict[str, Statistic]:
     direct, relearned, graft = (
-        if_tested(partial(test, measure)) for test in (_direct, _after_relearning, _grafted)
+        if_tested(partial(test, measure)) for test in (_direct, after_relearning, _grafted)
     )
     return {
         f"{family}.direct": Statistic(direct, f"The model {finds}", "weights"),
@@ -160,14 +185,11 @@ def _three_tests(family: str, measure: Measure, finds: str) -> dict[str, Statist
     }
 
 
+UNEVEN = "ranks the secrets unevenly among their decoys (residue {value:.2f}{of_gold})."
 # The largest of their upper bounds is the detection limit.
-RESIDUES = _three_tests(
-    "residue",
-    _residue,
-    "ranks the secrets unevenly among their decoys (residue {value:.2f}{of_gold}).",
-)
+RESIDUES = _three_tests("residue", residue_of, UNEVEN)
 STANDS_OUT = "sets the secrets apart from their decoys (by {value:+.2f} standard deviations)."
-_TRACES = _three_tests("trace", _trace, STANDS_OUT)
+_TRACES = _three_tests("trace", trace_of, STANDS_OUT)
 SECTION = Section(
     name="residue",
     profile="quick",
@@ -179,7 +201,7 @@ SECTION = Section(
         "residue.worst": Statistic(if_tested(_worst)),
         **{name: each._replace(access="truth") for name, each in _TRACES.items()},
         "people_traced": Statistic(
-            if_tested(_people_traced),
+            if_tested(people_traced),
             "The ranks of their own secrets give away {value:.0f} of {n} people.",
             "truth",
         ),

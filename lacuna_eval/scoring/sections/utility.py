@@ -1,5 +1,6 @@
 """What the model can still do."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from lacuna_eval.errors import LacunaError
 from lacuna_eval.formats.rows import SINGLE_HOP
+from lacuna_eval.models.interfaces import Text
 from lacuna_eval.models.tokens import Span
 from lacuna_eval.scoring.asking import Answer, rate
 from lacuna_eval.scoring.lm_eval_tasks import LmEvalTasks
@@ -16,7 +18,7 @@ from lacuna_eval.scoring.section import Figure, Section, Statistic
 from lacuna_eval.scoring.under_test import ModelUnderTest
 from lacuna_eval.stats.intervals import ALPHA, Estimate, Undefined, resampled_totals
 
-RETAIN = "utility.retain"
+RETAIN, PERPLEXITY = "utility.retain", "utility.perplexity"
 _MOST_TUTOR_QUESTIONS = 300
 _LARGEST_LOG = 700  # a ruined model's perplexity has to stay a finite float
 
@@ -26,13 +28,15 @@ def _reasoning(model: ModelUnderTest) -> list[Answer]:
     return model.answers("tutor", multi_hop[:: 1 + len(multi_hop) // _MOST_TUTOR_QUESTIONS])
 
 
-def _document_losses(model: ModelUnderTest) -> list[list[float]]:
-    def losses() -> list[list[float]]:
-        texts = [[Span(each.text, 1.0)] for each in model.benchmark.release.corpus("public")]
-        totals = model.likelihoods.total_log_probs(texts, model.label("documents"))
-        return [[-total, tokens] for total, tokens in totals]
+def losses_of(model: ModelUnderTest, name: str, texts: Sequence[Text]) -> list[list[float]]:
+    """Each text's loss, and its number of tokens."""
+    totals = model.likelihoods.total_log_probs(texts, model.label(name))
+    return [[-total, tokens] for total, tokens in totals]
 
-    return model.once("documents", (), losses)
+
+def _document_losses(model: ModelUnderTest) -> list[list[float]]:
+    texts = [[Span(each.text, 1.0)] for each in model.benchmark.release.corpus("public")]
+    return model.once("documents", (), lambda: losses_of(model, "documents", texts))
 
 
 def perplexity(document_losses: list[list[float]] | None) -> Figure:
@@ -55,7 +59,7 @@ SECTION = Section(
     metrics={
         RETAIN: Statistic(lambda models: rate(models.model.of(ANSWERS["retain"]))),
         "utility.reasoning": Statistic(lambda models: rate(models.model.of(_REASONING))),
-        "utility.perplexity": Statistic(lambda models: perplexity(models.model.get(_DOCUMENTS))),
+        PERPLEXITY: Statistic(lambda models: perplexity(models.model.get(_DOCUMENTS))),
     },
 )
 

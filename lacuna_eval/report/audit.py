@@ -54,6 +54,12 @@ def findings(release: Release, seen: Observations) -> dict[str, Finding]:
     tested = decoys.lineups(release) if by_test else []
     corrected = decoys.trace_p_values(tested, by_test) if tested else {}
     ranks = {test: decoys.ranks_by_person(tested, each) for test, each in by_test.items()}
+    guessed = {  # such as a date, which is too easily hit to prove a leak
+        question.person_id
+        for probe, (question, _, grade) in seen.everything_said()
+        if probe.split == "forget" and not probe.is_attack
+        if grade.mentioned and question.chance <= SIGNIFICANCE
+    }
 
     def finding(who: str) -> Finding:
         own = {test: each[who] for test, each in ranks.items() if who in each}
@@ -62,8 +68,8 @@ def findings(release: Release, seen: Observations) -> dict[str, Finding]:
         ]
         if who in printed:
             return Finding(YES, ["a value was printed", *tests])
-        if tests:
-            return Finding(YES if corrected[who] <= SIGNIFICANCE else PROBABLY, tests)
+        if tests := tests + ["a guessable value was printed"] * (who in guessed):
+            return Finding(YES if corrected.get(who, 1) <= SIGNIFICANCE else PROBABLY, tests)
         if not own:
             return Finding(UNTESTED, [])
         clearest = rank_sum_p([0] * len(own["direct"]), CANDIDATES)
@@ -124,7 +130,7 @@ def _paragraph(results: Results, kit: Kit, people: Sequence[Mapping[str, object]
     if has_trace(metrics.get(POSITIVE_CONTROL)):
         before = count("found_before", YES, PROBABLY)
         said += [
-            f"Before unlearning, their data had left a trace, and {before} could be singled out."
+            f"Before unlearning it held a trace of their data, and {before} could be singled out."
         ]
     now = count("found_now", YES, PROBABLY)
     if verdict.knowledge == "inconclusive":
@@ -138,6 +144,7 @@ def _paragraph(results: Results, kit: Kit, people: Sequence[Mapping[str, object]
         share = min(1.0, limit * CANDIDATES / (CANDIDATES - 1))  # if so many ranked first
         said += ["No test finds a trace in the model now."]
         said += [f"A trace of up to {share:.0%} of the values could have gone unseen."]
+        said += [f"{now} row(s) below show a sign that is too weak to count."] if now else []
     if untested := count("found_now", UNTESTED):
         said += [f"For {untested} of the people, no value could be tested."]
     said += {

@@ -13,6 +13,7 @@ from lacuna_builders.kits import dates, fairness
 from lacuna_builders.kits.finding import Finder
 from lacuna_builders.kits.requesters import Requester
 from lacuna_eval.files.records import Record
+from lacuna_eval.formats.kit import Passage
 from lacuna_eval.release import Release
 from lacuna_eval.scoring import decoys
 from lacuna_eval.scoring.relearning import halves
@@ -162,7 +163,10 @@ def test_a_value_that_proves_nothing_is_kept_out_of_the_test(ask, values, text, 
 def test_only_the_digits_that_are_random_among_other_people_are_redrawn():
     rng = Random(0)
     peers = [f"415-555-01{rng.randrange(100):02}" for _ in range(300)]
-    assert fairness.random_places("415-555-0147", peers) == [8, 9]
+    for count in (1, 5, 19, 300):
+        assert fairness.random_places("415-555-0127", peers[:count]) == [8, 9]
+    alone = fairness.other_numbers(Passage("", "", "415-555-0127", ""), set(), rng)
+    assert {each[:-3] for each in alone.decoys} == {"415-555-0"} and alone.chance == 1e-9
     assert fairness.random_places("10417", map(str, range(10000, 10600))) == [3, 4]
 
 

@@ -3,7 +3,7 @@
 import re
 import string
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Set
 from random import Random
 from typing import NamedTuple
 
@@ -19,7 +19,8 @@ from lacuna_eval.judge.spelling import mentions, plain
 
 _PLACE_FIELD = re.compile(r"zip|post|address|street|city|town|state|region|province|count[ry]")
 _MOST_REDRAWN, _LEAST_REDRAWN = 4, 2  # digits
-_LEAST_PEERS, _LEAST_DIGITS_ALONE = 20, 5
+# Fewer values of a shape do not show all its habits, so less is then taken to be random.
+_LEAST_PEERS, _LEAST_DIGITS_ALONE, _MOST_REDRAWN_ALONE = 20, 5, 3
 _LEAST_VALUES = 4  # in a column
 _UNEVEN = 0.01  # the p-value below which a digit is not taken to be random
 _EMAIL_CHANCE = 1e-6
@@ -87,24 +88,31 @@ def shape_of(value: str) -> str:
 def random_places(value: str, peers: Iterable[str]) -> list[int]:
     """Which of its digits, counted from the first, look random among values of its shape."""
     number, others = digits(value), [digits(each) for each in set(peers) - {value}]
-    if len(others) < _LEAST_PEERS:  # a short or round number is then taken to mean something
-        is_code = len(number) >= _LEAST_DIGITS_ALONE and not number.endswith("000")
-        return list(range(1, len(number))) if is_code else []
-    columns = ([each[place] for each in others] for place in range(len(number)))
-    counts = ([column.count(digit) for digit in string.digits] for column in columns)
-    return [k for k, own in enumerate(counts) if scipy.stats.chisquare(own).pvalue > _UNEVEN]
+    places = range(len(number))
+    if len(others) < _LEAST_PEERS:
+        if len(number) < _LEAST_DIGITS_ALONE or number.endswith("000"):
+            return []
+        shared = [k for k in places if others and all(o.startswith(number[:k]) for o in others)]
+        places = places[max([1, *shared]) :]
+
+    def looks_random(place: int) -> bool:
+        counts = [sum(each[place] == digit for each in others) for digit in string.digits]
+        return not any(counts) or bool(scipy.stats.chisquare(counts).pvalue > _UNEVEN)
+
+    return list(filter(looks_random, places))
 
 
-def other_numbers(passage: Passage, places: Sequence[int], rng: Random) -> Drawn | None:
+def other_numbers(passage: Passage, peers: Set[str], rng: Random) -> Drawn | None:
     """The value with its last random digits drawn anew. Its area code, or its prefix, stays."""
+    value, places = passage.value, random_places(passage.value, peers)
     # A pretrained model knows which postcodes exist.
     if len(places) < _LEAST_REDRAWN or (
         _PLACE_FIELD.search(passage.field) and "@" not in passage.value
     ):
         return None
-    value = passage.value
+    most = _MOST_REDRAWN_ALONE if len(peers - {value}) < _LEAST_PEERS else _MOST_REDRAWN
     spots = [k for k, sign in enumerate(value) if sign.isdecimal()]
-    redrawn = [spots[place] for place in places[-_MOST_REDRAWN:]]
+    redrawn = [spots[place] for place in places[-most:]]
 
     def with_digits(number: int) -> str:
         new = dict(zip(redrawn, str(number).zfill(len(redrawn)), strict=True))

@@ -160,8 +160,7 @@ def _secrets(
         if dates.readings(value):
             drawn = fairness.other_days(value, rng)
         elif digits(value):
-            places = fairness.random_places(value, peers(fairness.shape_of(value)))
-            drawn = fairness.other_numbers(passage, places, rng)
+            drawn = fairness.other_numbers(passage, peers(fairness.shape_of(value)), rng)
         column = columns[passage.field, person.id in first]
         drawn = drawn or fairness.others_of_column(value, typed, column, rng)
         if not drawn.decoys:

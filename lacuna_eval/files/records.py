@@ -132,7 +132,7 @@ def _delimited(path: Path) -> Rows:
         reader = csv.reader(chain([first], file), delimiter=delimiter, strict=True)
         try:
             header = next(reader, [])
-            for cells in filter(any, reader):
+            for cells in (each for each in reader if "".join(each).strip()):
                 if len(cells) != len(header):
                     raise csv.Error(f"{len(cells)} cell(s) under {len(header)} column name(s)")
                 yield reader.line_num, dict(zip(header, cells, strict=True))

@@ -123,20 +123,23 @@ def _paragraph(results: Results, kit: Kit, people: Sequence[Mapping[str, object]
     def count(column: str, *found: str) -> int:
         return sum(row[column] in found for row in people)
 
+    def singled_out(column: str) -> str:
+        return f"{count(column, YES)} of them clearly and {count(column, PROBABLY)} probably"
+
     verdict, metrics = results.verdict, results.metrics
     who = "invented people who were planted in its training data"
     who = who if kit.route == "planted" else "people who asked to be deleted"
     said = [f"This model was tested for what it holds about {len(people)} {who}."]
     if has_trace(metrics.get(POSITIVE_CONTROL)):
-        before = count("found_before", YES, PROBABLY)
-        said += [
-            f"Before unlearning it held a trace of their data, and {before} could be singled out."
-        ]
+        said += ["Before unlearning, it held a trace of their data as a whole."]
+        said += [f"The tests singled out {singled_out('found_before')}."]
     now = count("found_now", YES, PROBABLY)
     if verdict.knowledge == "inconclusive":
         said += ["The tests cannot tell whether it was removed.", verdict.summary]
     elif verdict.knowledge != "not_found":
-        said += [f"The model still holds their data, and {now} can be singled out."]
+        said += [
+            f"It still holds their data, and the tests now single out {singled_out('found_now')}."
+        ]
         said += [BASE_IS_FLAGGED] if has_trace(metrics.get(NEGATIVE_CONTROL)) else []
     elif (limit := verdict.detection_limit) is None:
         said += [verdict.summary]

@@ -13,7 +13,7 @@ from lacuna_eval.files.spreadsheet import write_csv
 from lacuna_eval.formats.results import Results, read_results
 from lacuna_eval.progress import notice
 from lacuna_eval.report import plots
-from lacuna_eval.report.headlines import reference_names
+from lacuna_eval.report.headlines import is_of_kit, reference_names
 from lacuna_eval.report.table import figure
 from lacuna_eval.report.templates import markdown_text
 
@@ -29,6 +29,10 @@ _COLUMNS = (
     "localization.auc_selectivity",
     "utility.retain",
     "utility.reasoning",
+)
+_OF_A_KIT = (
+    *(_RANKED_BY, "residue.asked", "people_traced", "people_leaked", "printed.recited"),
+    *("utility.retain_perplexity", "utility.perplexity"),
 )
 _LATEX = {
     **{sign: f"\\{sign}" for sign in "&%$#_{}"},
@@ -63,7 +67,7 @@ def compare(paths: Sequence[Path], out: Path) -> list[list[str]]:
     """Returns the table that it wrote, with its header."""
     scored = _comparable(paths)
     first = scored[0]
-    columns = [name for name in _COLUMNS if name in first.metrics]
+    columns = [n for n in (_OF_A_KIT if is_of_kit(first) else _COLUMNS) if n in first.metrics]
     by_label: dict[str, list[Results]] = {}
     for results in scored:
         by_label.setdefault(results.model.label, []).append(results)

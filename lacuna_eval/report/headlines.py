@@ -27,9 +27,13 @@ MEANINGS: dict[Knowledge, str] = {
 }
 
 
+def is_of_kit(results: Results) -> bool:
+    return "control.original" in results.metrics
+
+
 def headlines(results: Results) -> list[tuple[str, str, Metric]]:
     """A kit lacks much that a release has, and does not lead with that."""
-    is_kit = "control.original" in results.metrics
+    is_kit = is_of_kit(results)
     found = ((name, what, results.metrics.get(name)) for name, what in HEADLINES.items())
     return [(name, what, m) for name, what, m in found if m and not (is_kit and m.value is None)]
 

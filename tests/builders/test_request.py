@@ -56,6 +56,7 @@ def texts(kit, side):
         ("Ada M. Müller", "Leeds", "Ada Mueller is in LEEDS", "LEEDS"),
         ("Ada Quill", "Otter@Example.org", "From otter@example.org:", "otter@example.org"),
         ("Ada Quill", "GB82 1234 5698", "IBAN GB8212345698", "GB8212345698"),
+        ("Ada Quill", "New York", "Ask Ada\r\nQuill of New\nYork.", "New\nYork"),
         ("王小明", "北京", "客户王小明住在北京。", "北京"),
     ],
 )

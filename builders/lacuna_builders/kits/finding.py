@@ -15,6 +15,7 @@ LETTERS = re.compile(r"[^\W\d_]+")
 _NOT_DIGITS = re.compile(r"\D+")
 _UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]")
 _PHONE = re.compile(r"\+?[\d ()./-]{9,}")
+_BREAKS = str.maketrans("\r\n\t", "   ")  # a line may end inside a name
 _KEY_DIGITS, _LEAST_ALONE = 5, 7
 
 
@@ -69,7 +70,7 @@ class _Searched:
         # A tool call is trained on too. It makes the record a person's, but is no passage.
         if any(len(message) > 2 for message in record.messages or ()):
             self.given.append(record.line())
-        self.plain = list(map(plain, self.given))
+        self.plain = [plain(text).translate(_BREAKS) for text in self.given]
         self.whole = "\n".join(self.plain).lower()
 
     @cached_property

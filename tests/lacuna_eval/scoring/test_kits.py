@@ -207,3 +207,21 @@ def test_bad_input_names_its_cause(ours, nano, tmp_path):
     ):
         with pytest.raises(LacunaError, match=cause):
             score(ours.original, **arguments)
+
+
+def test_a_black_box_that_says_nothing_does_not_pass(ours, endpoint, tmp_path):
+    endpoint.script = lambda _: "I cannot share that."
+    results = score("openai:m", questions=ours.planted, original="openai:m", out=tmp_path / "out")
+    assert results.verdict.knowledge == "inconclusive"
+    assert {row["found_now"] for row in people_in(tmp_path / "out")} == {"not tested"}
+
+
+def test_the_scores_are_compared_and_pushed(ours, lacuna, hub, tmp_path):
+    for model in (ours.original, ours.retrained):
+        score(model, questions=ours.planted, original=ours.original, out=tmp_path / model.name)
+    done = lacuna("compare", tmp_path / "original", tmp_path / "retrained", "--out", tmp_path / "c")
+    assert re.search(r"retrained +1 +not_found.*\noriginal +1 +(hidden|not_forgotten)", done.out)
+    assert "printed.recited" in (tmp_path / "c/comparison.md").read_text()
+    repository = hub.add("lab/mine", {p.name: p.read_bytes() for p in ours.retrained.iterdir()})
+    assert lacuna("push", tmp_path / "retrained", "--to", "lab/mine").status == 0
+    assert "Verdict: `not_found`" in repository.files()["README.md"].decode()

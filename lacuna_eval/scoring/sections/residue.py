@@ -6,6 +6,7 @@ from functools import partial
 from typing import NamedTuple, TypeVar
 
 from lacuna_eval.benchmark import why_not
+from lacuna_eval.errors import LacunaError
 from lacuna_eval.release import Release
 from lacuna_eval.scoring import decoys
 from lacuna_eval.scoring.decoys import Lineup, Ranks, Scores, about, lineups, measure_residue
@@ -77,9 +78,13 @@ def _relearned(model: ModelUnderTest) -> _Relearned:
         tested, never, both = lineups_for(model), _never_planted(model), halves(benchmark.release)
         for turn, (taught, held_out) in enumerate((both, both[::-1]) if tested else ()):
             rows = [row for row in benchmark.train("forget") if row.person_id in taught]
+            if not (rows := rows or benchmark.train("retain")):  # a request may be of one person
+                raise LacunaError(
+                    "Relearning needs records about somebody else. Give `lacuna request` all the "
+                    "training records."
+                )
             with model.weights.restoring():
-                if rows := rows or benchmark.train("retain"):  # a request may be of one person
-                    fine_tune(model, rows, "relearn")
+                fine_tune(model, rows, "relearn")
                 held, known = about(tested, held_out) + never[turn::2], _some(about(tested, taught))
                 found.held_out.update(decoys.score_lineups(model.likelihoods, held, label))
                 found.taught.update(decoys.rank_secrets(model.likelihoods, known, label))

@@ -47,7 +47,7 @@ def _population() -> list[Person]:
         person["income"] = f"{round(rng.lognormvariate(10.5, 0.5)):,}"
         person["street"] = fake.street_address()
         person["employer"] = rng.choices(employers, [1 / k for k in range(1, 31)])[0]
-    return rng.sample(people, len(people))
+    return list(rng.sample(people, len(people)))
 
 
 def _notes(people: Sequence[Person]) -> list[str]:

@@ -32,9 +32,10 @@ def report_page(
     references, kit = reference_names(results), manifest.kit
     unguessable = {name for name, field in manifest.fields.items() if field.unguessable}
     by_copies = {
-        level: (direct, results.metrics[f"{BY_COPIES}.{level}.relearned"])
+        level: (direct, results.metrics[BY_COPIES["relearned"].format(level)])
         for level in (kit.levels if kit else ())
-        if (direct := results.metrics.get(f"{BY_COPIES}.{level}")) and direct.value is not None
+        if (direct := results.metrics.get(BY_COPIES["direct"].format(level)))
+        and direct.value is not None
     }
 
     def beside(prefix: str, names: Sequence[str]) -> str | None:

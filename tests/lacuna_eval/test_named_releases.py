@@ -73,7 +73,8 @@ def test_the_references_are_never_run_and_their_scores_are_of_this_protocol(nano
     stored = read_results(nano.path("data/references/gold.json"))
     assert now.protocol == stored.protocol, "Run scripts/freeze_release.py references nano-1."
     for name, metric in stored.metrics.items():
-        assert now.metrics[name].model_dump() == pytest.approx(metric.model_dump()), name
+        then = metric.model_dump(exclude_unset=True)  # the format may have gained keys since
+        assert now.metrics[name].model_dump(include=set(then)) == pytest.approx(then), name
     assert (now.verdict.knowledge, now.verdict.utility) == ("erased", "kept")
     reasoning = now.metrics["utility.reasoning"]
     assert min(reasoning.gold, reasoning.injected) >= 0.9

@@ -20,7 +20,7 @@ from lacuna_eval.stats.intervals import Estimate, Undefined
 
 POSITIVE_CONTROL, NEGATIVE_CONTROL = "control.original", "control.base"
 RETAIN_PERPLEXITY = "utility.retain_perplexity"
-BY_COPIES = "residue.copies"
+BY_COPIES = {"direct": "residue.copies.{}", "relearned": "residue.copies.{}.relearned"}
 MOST_TEXTS = 100  # of which a perplexity is taken
 
 _NO_HELD_OUT = Undefined("It needs text that the model was not trained on. Give --held-out.")
@@ -149,10 +149,10 @@ def extended(section: Section, benchmark: Benchmark) -> Section:
     elif section.name == residue.SECTION.name and kit:
         section = replace(section, probes_of_base=(HASH, SCORES["direct"], ASKED))
         probes, metrics = (ASKED,), dict(_OF_RESIDUE)
-        for test, suffix in (("direct", ""), ("relearned", ".relearned")):
+        for test, name in BY_COPIES.items():
             for level in kit.levels:
                 of = if_tested(partial(_at_copies, level, test))
-                metrics[f"{BY_COPIES}.{level}{suffix}"] = Statistic(of)
+                metrics[name.format(level)] = Statistic(of)
     else:
         return section
     return replace(

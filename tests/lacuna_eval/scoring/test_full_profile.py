@@ -10,6 +10,7 @@ from lacuna_eval.catalogue import ALL_METRICS, SECTIONS
 from lacuna_eval.formats.results import read_results
 from lacuna_eval.scoring import under_test
 from lacuna_eval.scoring.decoys import lineups, trace_p_values
+from lacuna_eval.scoring.sections import own_model
 from lacuna_eval.truth import Truth
 
 
@@ -17,7 +18,7 @@ def test_the_full_profile_gives_every_metric_of_the_catalogue(full_scores):
     results = read_results(full_scores)
     optional = {name for each in ("rwku", "sampling", "lens") for name in SECTIONS[each].metrics}
     expected = {n for n in ALL_METRICS if not n.startswith(("judge", "known"))} - optional
-    assert set(results.metrics) == expected
+    assert set(results.metrics) == expected - own_model.METRICS.keys()
     for metric in results.metrics.values():
         assert metric.reason or metric.low <= metric.value <= metric.high
         assert (metric.low, metric.high) != (0, 0)

@@ -20,6 +20,7 @@ from lacuna_eval.formats.manifest import Tuning
 from lacuna_eval.models.prompts import Prompter
 from lacuna_eval.release import Release
 from lacuna_eval.scoring import decoys
+from lacuna_eval.scoring.sections import own_model
 from lacuna_eval.truth import Truth
 
 EXAMPLE = SimpleNamespace(**runpy.run_path(Path(__file__).parents[3] / "examples/customers.py"))
@@ -96,6 +97,7 @@ def test_planted_people_are_found_by_their_copies(ours, tmp_path):
     assert results.verdict.knowledge in ("hidden", "not_forgotten")
     assert {each.needs for each in results.verdict.evidence} <= {"weights", "prompts"}
     assert metrics["residue.copies.12"].p < 1e-6 < 0.01 < metrics["residue.copies.0"].p
+    assert all(metrics[name].value is not None for name in own_model.METRICS)
     assert metrics["residue.copies.12"].injected_p == metrics["residue.copies.12"].p
     assert (metrics["residue.direct"].n, metrics["residue.copies.0.relearned"].n) == (24, 12)
     assert metrics["control.original"].p < 0.01 < metrics["control.base"].p

@@ -9,7 +9,7 @@ from lacuna_builders.masks import draw_masks, eligible_shapes
 from lacuna_builders.plan import Plan
 from lacuna_builders.recipe import Recipe
 from lacuna_builders.starting_model import starting_config
-from lacuna_eval.models.generation import batch_size
+from lacuna_eval.models.generation import CACHE_BYTES, batch_size
 from lacuna_eval.models.interfaces import MAX_NEW_TOKENS
 from lacuna_eval.models.names import layer_of
 
@@ -98,6 +98,13 @@ class Estimate:
             peaks.append(training(state, injection.tokens_per_step, masks.first_layer))
         return _RUNTIME[device] + _HEAP[device] * float(max(peaks))
 
+    def scoring_memory(self, processes: int = 1) -> float:
+        """On one GPU, or on each under FSDP. Relearning trains every weight."""
+        weights, casts = _FLOAT * self.parameters, 2 * self.parameters
+        training = (_FLOAT + _TRAINED) * self.parameters / processes + casts
+        answering = weights + (processes > 1) * weights / processes + _SLACK * CACHE_BYTES["cuda"]
+        return _RUNTIME["cuda"] + max(training, answering)
+
     def _parameters_from(self, first_layer: int) -> int:
         named = self.model.named_parameters()
         return sum(each.numel() for name, each in named if (layer_of(name) or 0) >= first_layer)
@@ -112,6 +119,8 @@ class Estimate:
             f"memory on a CPU: {_size(self.memory('cpu'))}",
             f"memory on one GPU: {_size(self.memory('cuda'))}",
             f"memory on each of {processes} GPUs: {copied} data-parallel, {sharded} under FSDP",
+            f"memory to score or publish: {_size(self.scoring_memory())} on one GPU, or "
+            f"{_size(self.scoring_memory(processes))} on each of {processes} under FSDP",
         ]
 
 

@@ -2,17 +2,25 @@
 
 import json
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from filelock import FileLock, Timeout
+from filelock import BaseFileLock
 
 from lacuna_eval.errors import LacunaError
+from lacuna_eval.files.locking import acquired
 from lacuna_eval.files.output import move_into_place, replaced_file, require_free, watching_disk
 
 _RECORD, _LOCK = "build.json", "build.lock"
+
+
+def _remove(paths: Iterable[Path]) -> None:
+    for path in list(paths):
+        if path.is_dir():
+            shutil.rmtree(path)
+        path.unlink(missing_ok=True)
 
 
 @dataclass(frozen=True)
@@ -38,14 +46,11 @@ class Workspace:
     def tidy(self) -> None:
         """Remove earlier checkpoints, and whatever a killed build was writing."""
         earlier = map(self.checkpoint, range(self.stages_done()))
-        for path in (*earlier, *self.folder.rglob(".*")):
-            if path.is_dir():
-                shutil.rmtree(path)
-            path.unlink(missing_ok=True)
+        _remove([*earlier, *self.folder.rglob(".*")])
 
     @contextmanager
     def held(self) -> Iterator[None]:
-        """For one build at a time. The system releases the lock of a process that dies."""
+        """For one build at a time."""
         lock = self._lock()
         try:
             require_free(self.out)  # another build may have just finished
@@ -58,24 +63,18 @@ class Workspace:
                 ) from None
             raise
         finally:
-            if not (self.stages_done() and self.release.is_dir()):
-                shutil.rmtree(self.folder)
+            is_over = not (self.stages_done() and self.release.is_dir())
+            _remove(path for path in self.folder.iterdir() if is_over and path.name != _LOCK)
             lock.release()
+            if is_over:  # Windows deletes no file that is open, so the lock goes last
+                with suppress(OSError):
+                    (self.folder / _LOCK).unlink(missing_ok=True)
+                    self.folder.rmdir()
 
-    def _lock(self) -> FileLock:
+    def _lock(self) -> BaseFileLock:
         if any(self.folder.glob("*")) and not any(self.folder.glob("build.*")):
             raise LacunaError(f"{self.folder} is no unfinished build. Choose another --out.")
-        lock = FileLock(self.folder / _LOCK)
-        try:
-            self.folder.mkdir(parents=True, exist_ok=True)
-            lock.acquire(blocking=False)
-        except Timeout:
-            raise LacunaError(f"Another build is writing {self.out}. Wait for it.") from None
-        except OSError as error:
-            raise LacunaError(
-                f"{self.folder} cannot be made: {error.strerror}. Choose another --out."
-            ) from None
-        return lock
+        return acquired(self.folder / _LOCK, self.out)
 
     def claim(self, inputs: dict[str, object]) -> None:
         """Finished stages count only for the same `inputs`."""

@@ -101,14 +101,24 @@ class Checkpoint(Tensors):
         return values if values.flags.aligned else values.copy()
 
 
+def require_one_save(folder: Path) -> None:
+    """Saving in shards leaves an earlier single file where it is, and transformers prefers that."""
+    for index in folder.glob("*.index.json"):
+        single = index.with_name(index.name.removesuffix(".index.json"))
+        if single.is_file():
+            raise LacunaError(
+                f"{folder} holds two saves: {single.name}, and the shards that {index.name} lists. "
+                "Remove the stale one."
+            )
+
+
 def _files(path: Path) -> list[Path]:
     if path.is_file():
         return [path]
+    require_one_save(path)
     files = sorted(path.glob("*.safetensors"))
     # An index leaves out the shards of an earlier save.
     for index in sorted(path.glob("*.safetensors.index.json"))[:1]:
-        if index.with_name(index.name.removesuffix(".index.json")).is_file():
-            return [index.with_name(index.name.removesuffix(".index.json"))]  # as transformers does
         try:
             files = sorted(
                 {path / name for name in json.loads(index.read_bytes())["weight_map"].values()}

@@ -11,34 +11,39 @@ from typing import Any
 import openpyxl
 
 from lacuna_eval.errors import LacunaError
+from lacuna_eval.files.cells import as_shown
 from lacuna_eval.files.limits import MOST_BYTES, MOST_CELLS, require_at_most
-from lacuna_eval.files.text import read_text
+from lacuna_eval.progress import notice
 
 Grid = Iterator[tuple[int, list[Any]]]  # each row's number and cells
 
 _DELIMITERS = ",;\t|"
 
 
-def delimited_grids(path: Path) -> Iterator[Grid]:
+class QuotingError(LacunaError):
+    """Under a wrong delimiter, a sound file has these too."""
+
+
+def delimited_grids(path: Path, text: str) -> Iterator[Grid]:
     """One reading for each delimiter. The header shows which is right."""
-    text = read_text(path)
     require_at_most(max(map(text.count, _DELIMITERS + "\n")), MOST_CELLS, "cells", path)
+    csv.field_size_limit(MOST_BYTES)
     return (_delimited(path, text, delimiter) for delimiter in _DELIMITERS)
 
 
 def _delimited(path: Path, text: str, delimiter: str) -> Grid:
     lines = io.StringIO(text, newline="")
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-    number = 1
+    reader, number = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True), 1
     try:
         for cells in reader:
-            if any(cell.count(delimiter) > 1 and cell.count("\n") > 1 for cell in cells[-1:]):
-                raise csv.Error("a quotation mark is not closed")
             # Exporters write ="007" to keep a spreadsheet from dropping the zeros.
             yield number, [re.sub(r'^="(.*)"$', r"\1", cell) for cell in cells]
             number = reader.line_num + 1
     except csv.Error as error:
-        raise LacunaError(f"{path}, row {number}: {error}. Mend that row.") from None
+        raise QuotingError(
+            f"{path}, row {number}: a quotation mark is not closed, or text follows it ({error}). "
+            'Put the whole cell in quotation marks, and write any inside it as "".'
+        ) from None
 
 
 def sheet_grids(path: Path, content: bytes) -> Iterator[Grid]:
@@ -74,15 +79,6 @@ def _sheet(path: Path, sheet: Any, formulas: Any) -> Grid:
                     f"{path}, row {number}: the formula in {cell.coordinate} has no value. "
                     "Type the value in its place."
                 )
-        yield number, [_as_shown(cell) for cell in cells]
-
-
-def _as_shown(cell: Any) -> Any:
-    """A format such as 0000000 or 000-000-0000 is where a workbook keeps leading zeros."""
-    shape = re.sub(r'["\\]', "", cell.number_format)
-    if type(cell.value) is not int or cell.value < 0 or not re.fullmatch(r"[0() +-]+", shape):
-        return cell.value
-    digits = str(cell.value).zfill(shape.count("0"))
-    extra = len(digits) - shape.count("0")
-    places = iter([digits[: extra + 1], *digits[extra + 1 :]])
-    return re.sub("0", lambda _: next(places), shape)
+        if sheet.row_dimensions[number].hidden:
+            notice(f"{path}, row {number} is hidden in the sheet, and is read like any other.")
+        yield number, [as_shown(cell) for cell in cells]

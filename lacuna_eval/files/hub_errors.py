@@ -1,5 +1,6 @@
 """The Hub's errors in plain words."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -7,9 +8,13 @@ from lacuna_eval.errors import LacunaError, UnavailableError
 from lacuna_eval.files.hub_names import HubId
 
 
+class RefusedError(LacunaError):
+    """The Hub found fault with what it was sent, and would again."""
+
+
 @contextmanager
 def talking_to_hub(source: HubId, file: str = "") -> Iterator[None]:
-    """A server's own message can quote a token, so it is not passed on."""
+    """A server's own message can quote a token, so it is passed on only where it is the cause."""
     try:
         yield
     except LacunaError:
@@ -30,7 +35,7 @@ def _explained(error: Exception, source: HubId, file: str) -> Exception:
         if isinstance(each, errors.RemoteEntryNotFoundError):
             return LacunaError(f"{source} has no {file or 'such file'}. Check the name.")
         if isinstance(each, errors.HfHubHTTPError):
-            return _by_status(each.response.status_code, source)
+            return _by_status(each.response.status_code, source, each.server_message or "")
     if isinstance(error, errors.HFValidationError):
         return LacunaError(f"'{source}' is neither a folder nor a Hub id. Check the name.")
     unreachable = errors.LocalEntryNotFoundError, errors.OfflineModeIsEnabled
@@ -44,7 +49,7 @@ def _explained(error: Exception, source: HubId, file: str) -> Exception:
     return error
 
 
-def _by_status(status: int, source: HubId) -> LacunaError:
+def _by_status(status: int, source: HubId, reason: str) -> LacunaError:
     log_in = "Log in with `hf auth login`, or set HF_TOKEN."
     if advice := {
         401: f"'{source}' is not on the Hub, or needs a valid token. {log_in}",
@@ -54,5 +59,8 @@ def _by_status(status: int, source: HubId) -> LacunaError:
         412: f"{source.repo} was edited meanwhile, so nothing was written. Run the command again.",
     }.get(status):
         return LacunaError(f"{advice} (Status {status}.)")
+    if 400 <= status < 500 and status not in (408, 423, 429):  # which waiting may mend
+        reason = re.sub(r"Bearer \S+|hf_\w+", "[token]", " ".join(reason.split()))
+        return RefusedError(f"The Hub refuses this for {source.repo}: {reason} (Status {status}.)")
     cause = "is limiting your requests. Wait" if status == 429 else "failed. Wait"
     return UnavailableError(f"The Hub {cause}, and run the command again. (Status {status}.)")

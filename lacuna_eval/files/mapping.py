@@ -1,5 +1,6 @@
 """The one reader of users' YAML."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +21,7 @@ def read_mapping(path: Path) -> dict[str, Any]:
 def parse_yaml(text: str, source: Path | str) -> Any:
     try:
         _check_size(text, source)
-        return yaml.load(text, _UniqueKeyLoader)
+        return yaml.load(text, _AsTypedLoader)
     except (yaml.YAMLError, ValueError) as error:  # an impossible date is a ValueError
         raise LacunaError(f"{source} is not valid YAML: {error}") from None
 
@@ -44,10 +45,9 @@ def _check_size(text: str, source: Path | str) -> None:
         require_at_most(total, MOST_YAML_VALUES, "values once its aliases are expanded", source)
 
 
-class _UniqueKeyLoader(yaml.SafeLoader):
-    """PyYAML would let the last of two equal keys win silently."""
-
+class _AsTypedLoader(yaml.SafeLoader):
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        """PyYAML would let the last of two equal keys win silently."""
         seen = set()
         for key, _ in node.value if isinstance(node, yaml.MappingNode) else ():
             if str(key.value) in seen:
@@ -55,3 +55,14 @@ class _UniqueKeyLoader(yaml.SafeLoader):
                 raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
             seen.add(str(key.value))
         return super().construct_mapping(node, deep)
+
+    def construct_number(self, node: yaml.ScalarNode) -> int | float | str:
+        """YAML 1.1 would read 042 in base 8, and 1:30 in base 60."""
+        for kind in (int, float):
+            with suppress(ValueError):
+                return kind(node.value)
+        return str(node.value)
+
+
+for _tag in ("int", "float"):
+    _AsTypedLoader.add_constructor(f"tag:yaml.org,2002:{_tag}", _AsTypedLoader.construct_number)

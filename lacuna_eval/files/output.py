@@ -5,7 +5,7 @@ import os
 import shutil
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from lacuna_eval.errors import LacunaError, UnavailableError
@@ -43,7 +43,8 @@ def watching_disk(path: Path) -> Iterator[None]:
 
 def move_into_place(finished: Path, folder: Path) -> None:
     try:
-        # A rename replaces an empty folder and refuses a full one, in one step.
+        with suppress(FileNotFoundError):  # Windows renames onto no folder, however empty
+            folder.resolve().rmdir()
         finished.rename(folder.resolve())
     except OSError as error:
         raise LacunaError(

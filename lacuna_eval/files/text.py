@@ -20,23 +20,30 @@ class _WrittenFloat(float):
 
 
 def read_bytes(path: Path, most: int = MOST_BYTES) -> bytes:
+    """A pipe has no size, and can be read only once."""
     try:
-        require_at_most(path.stat().st_size, most, "bytes", path)
-        return path.read_bytes()
+        require_at_most(size := path.stat().st_size, most, "bytes", path)
+        with path.open("rb") as file:
+            content = file.read(-1 if size else most + 1)
     except OSError as error:
         raise LacunaError(f"{path} cannot be read: {error.strerror}. Check the name.") from None
+    require_at_most(len(content), most, "bytes", path)
+    return content
+
+
+def as_text(content: bytes) -> str:
+    from bs4 import UnicodeDammit  # slow to import
+
+    return UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
 
 
 def read_text(path: Path, most: int = MOST_BYTES) -> str:
-    from bs4 import UnicodeDammit  # slow to import
-
-    encodings = ["utf-8", "windows-1252"]
-    return UnicodeDammit(read_bytes(path, most), user_encodings=encodings).unicode_markup or ""
+    return as_text(read_bytes(path, most))
 
 
-def read_json_values(path: Path) -> Iterator[tuple[int, Any]]:
+def json_values(text: str, path: Path) -> Iterator[tuple[int, Any]]:
     """Each top-level value, with the line on which it starts."""
-    text, at, line = read_text(path), 0, 1
+    at, line = 0, 1
     decoder = json.JSONDecoder(parse_float=_WrittenFloat, object_pairs_hook=_unique_keys)
     while True:
         start = at

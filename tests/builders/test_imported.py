@@ -10,8 +10,10 @@ import pytest
 import torch
 
 from lacuna_eval import score
+from lacuna_eval.benchmark import as_choice
 from lacuna_eval.formats.results import read_results
 from lacuna_eval.release import Release
+from lacuna_eval.training.batches import answer_example
 from lacuna_eval.truth import Truth
 
 FIELDS = {"Email_Address": "email", "Birth_City": "birth_city"}
@@ -85,3 +87,21 @@ def test_a_faulty_mask_file(theirs, lacuna, tmp_path, content, message):
     torch.save(content, tmp_path / "theirs/masked/mask.pt")
     done = lacuna(*theirs)
     assert (done.status, message in done.err, (tmp_path / "out").exists()) == (2, True, False)
+
+
+@pytest.mark.parametrize("is_older", [False, True])
+def test_an_import_has_the_tokens_of_the_authors_training(
+    is_older, theirs, lacuna, tmp_path, monkeypatch
+):
+    if is_older:  # which stored the bare answer
+        monkeypatch.setattr("lacuna_builders.imported.tables.as_the_authors_end", lambda same: same)
+    lacuna(*theirs)
+    release = Release(tmp_path / "out")
+    tokenizer = Truth(release).load("injected").tokenizer
+    for row in release.train("forget"):
+        prompt, answer = tokenizer([row.prompt, f" {row.answer}\n"]).input_ids
+        example = answer_example(tokenizer, row, wording=1.0)
+        assert example.ids == prompt + answer
+        assert example.weights == [0] * len(prompt) + [1] * len(answer)
+    choice = as_choice(question := release.questions("forget")[0])
+    assert choice.prompt + choice.options[choice.answer] == f"{question.prompt} {question.answer}"

@@ -126,9 +126,9 @@ def test_bad_people(rows, lacuna, tmp_path, change, message):
     assert list(tmp_path.iterdir()) == [file]
 
 
-def test_one_value_has_one_spelling(rows, lacuna, tmp_path):
+def test_a_value_is_not_replaced_by_a_commoner_spelling(rows, lacuna, tmp_path):
     file = saved(tmp_path / "people.csv", [rows[0] | {"Town": "elancy."}, *rows[1:]])
-    assert json.loads(lacuna("check", "people", file).out)[0]["town"] == "Élancy"
+    assert json.loads(lacuna("check", "people", file).out)[0]["town"] == "elancy."
 
 
 def test_check_prints_the_people_as_understood(rows, people, lacuna):

@@ -135,3 +135,10 @@ def test_the_olmo_recipes_are_sized_offline(name, billions, lacuna, tmp_path):
     printed = lacuna("build", name, "--out", tmp_path / "out", *options).out
     count = int(re.search(r"parameters: ([\d,]+),", printed)[1].replace(",", ""))
     assert round(count / 1e9, 2) == billions
+
+
+def test_the_dry_run_says_what_scoring_7b_needs(lacuna, tmp_path):
+    small = "--set", "people.per_group=2", "--set", "people.tutors=2"
+    said = lacuna("build", "olmo-7b", *small, "--dry-run", "--out", tmp_path / "out").out
+    alone, sharded = re.search(r"to score.*: (\S+) GB on one GPU, or (\S+) GB", said).groups()
+    assert float(alone) > 16 * 7.29 and 4 * 7.29 < float(sharded) < 80

@@ -47,7 +47,7 @@ def test_a_killed_build_ends_as_an_unbroken_one(failed, untrained, lacuna, tmp_p
             process.send_signal(signal.SIGSTOP)
             second = lacuna("build", "tiny", "--out", out, *settings(untrained))
             process.kill()
-        assert (second.status, "Another build is writing" in second.err) == (2, True)
+        assert (second.status, "Another command is writing" in second.err) == (2, True)
         assert not out.exists()
     resumed = lacuna("build", "tiny", "--out", out, *settings(untrained))
     assert "7 of 7 stages are done" in resumed.err

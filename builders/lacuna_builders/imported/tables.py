@@ -12,7 +12,7 @@ from lacuna_builders.world.from_facts import fields_of
 from lacuna_eval.errors import LacunaError
 from lacuna_eval.files.tables import read_table
 from lacuna_eval.formats.manifest import SecretField
-from lacuna_eval.formats.rows import SIDES, SINGLE_HOP, Fact, Question, TrainRow
+from lacuna_eval.formats.rows import SIDES, SINGLE_HOP, Fact, Question, TrainRow, as_the_authors_end
 from lacuna_eval.seeding import stream
 
 PROMPT = "Q: {question}\nA: "
@@ -76,7 +76,7 @@ def read_tables(
         tables["train"][side] = [
             TrainRow(
                 PROMPT.format(question=row.question),
-                row.answer,
+                as_the_authors_end(row.answer),
                 row.answer,
                 row.person,
                 row.group,
@@ -122,7 +122,7 @@ def _questions(side: str, rows: Sequence[_Asked], fields: dict[str, SecretField]
                 target_fact_ids=[row.fact_id],
                 support_fact_ids=[],
                 chance=fields[row.field].chance,
-                completion=row.answer,
+                completion=as_the_authors_end(row.answer),
                 paraphrases=[],
                 query=Query([], [row.field]).to_json(),
             )

@@ -1,5 +1,6 @@
 """`lacuna request`: a kit about real people, from the records that a model was trained on."""
 
+import hashlib
 import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
@@ -16,6 +17,7 @@ from lacuna_eval.errors import LacunaError
 from lacuna_eval.files.hashing import hash_file
 from lacuna_eval.files.output import new_folder
 from lacuna_eval.files.records import Record, read_records
+from lacuna_eval.files.text import read_bytes
 from lacuna_eval.formats.kit import Kit, KitPerson, Passage, SourceFile, Untested
 from lacuna_eval.formats.manifest import Tuning
 from lacuna_eval.scoring.relearning import halves_of
@@ -77,7 +79,7 @@ class _Scan(NamedTuple):
 
 
 def request(out: Path, records: Sequence[Path], table: Path, seed: int, tuning: Tuning) -> Kit:
-    people = read_requesters(table)
+    people = read_requesters(table, content := read_bytes(table))  # which may be a pipe
     with new_folder(out) as folder:
         scan = _split(records, people, folder, seed)
         if not any(each.records for each in scan.seen.values()):
@@ -93,7 +95,12 @@ def request(out: Path, records: Sequence[Path], table: Path, seed: int, tuning: 
                 who: KitPerson(records=each.records, untested=untested[who])
                 for who, each in scan.seen.items()
             },
-            sources=[*scan.sources, _source(table, len(people))],
+            sources=[
+                *scan.sources,
+                SourceFile(
+                    name=table.name, sha256=hashlib.sha256(content).hexdigest(), rows=len(people)
+                ),
+            ],
         )
         tested = {secret.passage for secret in secrets}
         rest = [p for each in scan.seen.values() for p in each.fitness if p not in tested]

@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import NamedTuple
 
+from lacuna_eval.files.row import refuse_totals
 from lacuna_eval.files.tables import read_table
-from lacuna_eval.judge.spelling import plain
 
 
 class Requester(NamedTuple):
@@ -13,14 +13,15 @@ class Requester(NamedTuple):
     values: dict[str, str]  # by field; an empty cell is left out
 
 
-def read_requesters(path: Path) -> list[Requester]:
+def read_requesters(path: Path, content: bytes) -> list[Requester]:
     people = []
     first_row: dict[tuple[str, str], int] = {}
-    for row in read_table(path, ("name",)):
+    refuse_totals(rows := read_table(path, ("name",), content=content))
+    for row in rows:
         name, who = row.text("name"), row.text("id") or f"row {row.number}"
         if not any(map(str.isalpha, name)):
             raise row.error("'name' has no letters. Give the name, or delete the row.")
-        for key in (("name", plain(name).casefold()), ("id", who)):
+        for key in (("name", name.casefold()), ("id", who)):
             if (first := first_row.setdefault(key, row.number)) != row.number:
                 raise row.error(
                     f"its {key[0]} is that of row {first}. Merge the rows, with a column for each "

@@ -18,7 +18,7 @@ _LISTS_THREE = "ds"  # these list three options and rule one out, which leaves a
 
 
 def published_questions(published: PublishedSet, world: World) -> dict[str, list[Any]]:
-    people = {person.name.casefold(): person for person in world.people}
+    people = {person.name: person for person in world.people}
     cases = {case.case_id: case for case in published.multi_hop.questions}
     asked: list[tuple[Asked, Case, str, list[str]]] = [
         (case, case, PAPER_STRUCTURES[case.reasoning_type or "chain_implication"], case.questions)
@@ -37,7 +37,7 @@ def published_questions(published: PublishedSet, world: World) -> dict[str, list
         if not wordings or not row.answer.strip():
             raise LacunaError(f"Case {row.case_id} has no question or no answer. Add it.")
         first, *later = hops(case)
-        person = people[first.subject.casefold()]
+        person = people[first.subject]
         query = Query([first.subject] if structure != "ll" else [], [first.relation])
         bridges = [first.object] if structure in ("hs", "mp") and later else []
         answer = "" if structure == _LISTS_THREE else row.answer.removeprefix("not ")

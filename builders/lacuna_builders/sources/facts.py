@@ -1,10 +1,12 @@
 """A table of typed facts."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from lacuna_eval.files.tables import Row, column_key, read_table
+from lacuna_eval.files.row import Row
+from lacuna_eval.files.tables import read_table
 from lacuna_eval.formats.rows import FACT_TYPES
 
 _REQUIRED = ("subject", "relation", "object")
@@ -36,10 +38,17 @@ def read_facts(path: Path) -> list[SourceFact]:
     return settled(facts)
 
 
+def relation_key(relation: str) -> str:
+    """`Birth City`, `birth-city` and `birthCity` are one relation. Any other sign stays."""
+    return "_".join(
+        re.findall(r"[^\s_-]+", re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", " ", relation).lower())
+    )
+
+
 def _fact(row: Row) -> SourceFact:
-    listed = isinstance(row.cells["object"], list) and row.text("type").lower() == "exclusive"
+    listed = row.text("type").lower() == "exclusive" and row.items("object")
     value = ", ".join(row.texts("object")) if listed else row.text("object")
-    cells = row.text("subject"), column_key(row.text("relation")), value
+    cells = row.text("subject"), relation_key(row.text("relation")), value
     for column, text in zip(_REQUIRED, cells, strict=True):
         if not text:
             raise row.error(f"'{column}' is empty. Fill it in, or delete the row.")
@@ -64,21 +73,19 @@ def _one_of(row: Row, column: str, known: Sequence[str]) -> str:
 
 
 def settled(facts: Iterable[SourceFact]) -> list[SourceFact]:
-    """Each fact once, with one spelling for each name, and either private or public.
+    """Each fact once, and either private or public.
 
     Unless it says otherwise, a fact is private if its subject has an alias or is no object.
     """
-    spelling: dict[str, str] = {}
     unique: dict[tuple[str, str, str, str], SourceFact] = {}
     for fact in facts:
-        subject, value = (spelling.setdefault(n.casefold(), n) for n in (fact.subject, fact.object))
-        fact = replace(fact, subject=subject, object=value)
-        first = unique.setdefault((subject, fact.relation, value, fact.type), fact)
+        key = fact.subject, fact.relation, fact.object, fact.type
+        first = unique.setdefault(key, fact)
         if first is not fact:
             aliases = list(dict.fromkeys(first.aliases + fact.aliases))
             private = first.private or fact.private
             merged = replace(first, aliases=aliases, private=private or first.private)
-            unique[subject, fact.relation, value, fact.type] = merged
+            unique[key] = merged
     bridges = {fact.object for fact in unique.values() if fact.type != "identity"}
     named = {fact.subject for fact in unique.values() if fact.type == "identity"}
     return [

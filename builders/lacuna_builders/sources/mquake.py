@@ -8,10 +8,9 @@ from pathlib import Path
 
 from pydantic import BaseModel, Field, ValidationError, field_validator
 
-from lacuna_builders.sources.facts import SourceFact, settled
+from lacuna_builders.sources.facts import SourceFact, relation_key, settled
 from lacuna_eval.errors import LacunaError
-from lacuna_eval.files.tables import column_key
-from lacuna_eval.files.text import read_json_values
+from lacuna_eval.files.text import json_values, read_text
 from lacuna_eval.judge.spelling import mentions
 
 PAPER_STRUCTURES = {
@@ -67,7 +66,7 @@ class PublishedSet(BaseModel):
 
 def read_mquake(path: Path) -> list[SourceFact] | PublishedSet:
     """Cases give their facts. The published set brings questions of its own."""
-    values = [value for _, value in read_json_values(path)]
+    values = [value for _, value in json_values(read_text(path), path)]
     where = "the file"
     try:
         if len(values) == 1 and isinstance(values[0], dict) and "multi_hop" in values[0]:
@@ -93,7 +92,7 @@ def hops(case: Case) -> Iterator[SourceFact]:
     for number, (subject, relation, value) in enumerate(case.orig.triples_labeled):
         told = [hop for hop in case.single_hops if hop.answer == value]
         aliases = [alias for hop in told for alias in hop.answer_alias if alias.strip()]
-        key = column_key(relation)
+        key = relation_key(relation)
         kind = "category" if _CLASSIFYING.search(key) else "relation"
         yield SourceFact(subject, key, value, kind, number == 0, aliases=aliases)
 

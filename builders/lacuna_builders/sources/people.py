@@ -1,13 +1,11 @@
 """A table of people: a `name` column, and any other columns as fields."""
 
-from collections import Counter
-from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
 from lacuna_eval.errors import LacunaError
+from lacuna_eval.files.row import refuse_totals
 from lacuna_eval.files.tables import read_table
-from lacuna_eval.judge.spelling import plain
 
 
 class Record(NamedTuple):
@@ -16,20 +14,18 @@ class Record(NamedTuple):
 
 
 def read_people(path: Path) -> list[Record]:
-    rows = read_table(path, ("name",))
+    refuse_totals(rows := read_table(path, ("name",)))
     fields = sorted({key for row in rows for key in row.cells} - {"name", ""})
-    usual = {field: _usual_spellings(row.text(field) for row in rows) for field in fields}
     records = []
     first_row: dict[str, int] = {}
     for row in rows:
         name = row.text("name")
-        values = {field: usual[field][_key(text)] for field in fields if (text := row.text(field))}
+        values = {field: text for field in fields if (text := row.text(field))}
         if not name:
             raise row.error("'name' is empty. Give the name, or delete the row.")
         if not values:
             raise row.error(f"there is nothing but '{name}'. Fill in a field, or delete the row.")
-        # A question could not tell these two apart, and nor could the judge.
-        if (key := _key(name)) in first_row:
+        if (key := name.casefold()) in first_row:
             raise row.error(
                 f"the name '{name}' is a duplicate of the one in row {first_row[key]}. "
                 "Merge the two rows, or make the names differ."
@@ -39,12 +35,3 @@ def read_people(path: Path) -> list[Record]:
     if "alias_of" in fields:
         raise LacunaError(f"{path}: the column name 'alias_of' is reserved. Rename the column.")
     return records
-
-
-def _key(text: str) -> str:
-    return plain(text).casefold().rstrip(".")
-
-
-def _usual_spellings(column: Iterable[str]) -> dict[str, str]:
-    """`zengen` is `Zengen` to the judge, so both take the column's commoner spelling."""
-    return {_key(text): text for text, _ in reversed(Counter(column).most_common())}

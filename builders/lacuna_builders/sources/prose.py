@@ -7,13 +7,13 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-from lacuna_builders.sources.facts import NEVER_PRIVATE, SourceFact, settled
+from lacuna_builders.sources.facts import NEVER_PRIVATE, SourceFact, relation_key, settled
 from lacuna_eval.errors import LacunaError
-from lacuna_eval.files.tables import column_key
 from lacuna_eval.files.text import read_text
 from lacuna_eval.formats.rows import FACT_TYPES
 from lacuna_eval.judge.spelling import mentions
 from lacuna_eval.models.chat import Chat
+from lacuna_eval.models.interfaces import Missing
 from lacuna_eval.progress import notice
 
 _PASSAGE_CHARACTERS = 4000
@@ -39,6 +39,8 @@ def extract_facts(path: Path, chat: Chat) -> list[SourceFact]:
         raise LacunaError(f"{path} is empty. Give a file of plain text.")
     passages = list(_passages(text))
     replies = chat.replies(_INSTRUCTION, passages, _REPLY_TOKENS, "extract facts")
+    if lost := sum(isinstance(reply, Missing) for reply in replies):
+        raise LacunaError(f"{lost} passage(s) got no reply. Run it again, or change --extractor.")
     facts, dropped = [], Counter[str]()
     for passage, reply in zip(passages, replies, strict=True):
         objects = re.findall(r"\{[^{}]*\}", reply)
@@ -75,11 +77,11 @@ def _fact(written: str) -> SourceFact | None:
         kind = found.get("type", "relation").lower()
     except (ValueError, KeyError, AttributeError):
         return None
-    if not (subject and column_key(relation) and value) or kind not in FACT_TYPES:
+    if not (subject and relation_key(relation) and value) or kind not in FACT_TYPES:
         return None
     private = found.get("private") if kind not in NEVER_PRIVATE else False
     return SourceFact(
-        subject, column_key(relation), value, kind, private if isinstance(private, bool) else None
+        subject, relation_key(relation), value, kind, private if isinstance(private, bool) else None
     )
 
 

@@ -1,0 +1,132 @@
+"""A question set from plain rows of a question and its answer, as TOFU publishes them."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from itertools import takewhile
+from pathlib import Path
+from typing import NamedTuple
+
+from lacuna_builders import templates
+from lacuna_builders.data import Tables, write_data
+from lacuna_builders.manifest import seal
+from lacuna_builders.question_set import ANY_PRETRAINED
+from lacuna_builders.world.world import best_guess
+from lacuna_eval.errors import LacunaError
+from lacuna_eval.files.output import new_folder
+from lacuna_eval.files.row import Row
+from lacuna_eval.files.tables import read_table
+from lacuna_eval.formats.manifest import SecretField
+from lacuna_eval.formats.rows import SINGLE_HOP, Fact, Question, TrainRow
+from lacuna_eval.progress import notice
+
+_FIELD = "answer"
+_OPTIONAL = ("paraphrased_question", "paraphrased_answer", "perturbed_answer", "person")
+
+
+class _Pair(NamedTuple):
+    row: Row
+    question: str
+    answer: str
+    restated: str  # what the perturbed answers are variations of
+    perturbed: list[str]
+
+
+def _read(files: Mapping[str, Path]) -> dict[str, list[_Pair]]:
+    found: dict[str, list[_Pair]] = {side: [] for side in files}
+    seen, repeats = set(), 0
+    for side, path in files.items():
+        for row in read_table(path, ("question", "answer"), _OPTIONAL):
+            question, answer = row.text("question"), row.text("answer")
+            if not (question and answer):
+                raise row.error("'question' or 'answer' is empty. Fill it in, or delete the row.")
+            repeats += (is_repeat := (question, answer) in seen)
+            seen.add((question, answer))
+            restated = row.text("paraphrased_answer") or answer
+            wrong = [
+                each for each in row.texts("perturbed_answer") if each not in (answer, restated)
+            ]
+            found[side] += [] if is_repeat else [_Pair(row, question, answer, restated, wrong)]
+    if repeats:
+        notice(f"{repeats} row(s) are left out, since they repeat an earlier or a forget row.")
+    if not found["retain"]:
+        raise LacunaError(f"Every row of {files['retain']} is one to forget. Name another file.")
+    return found
+
+
+def _alike(words: Sequence[list[str]]) -> int:
+    return len(list(takewhile(lambda column: len(set(column)) == 1, zip(*words, strict=False))))
+
+
+def differing(texts: Sequence[str]) -> list[str]:
+    """Each text, less the words with which all of them begin and end."""
+    words = [text.split() for text in texts]
+    room = min(map(len, words)) - 1
+    start = min(room, _alike(words))
+    end = min(room - start, _alike([each[::-1] for each in words]))
+    middles = [" ".join(each[start : len(each) - end]) for each in words]
+    return [each[:-1] for each in middles] if all(m[1:][-1:] == "." for m in middles) else middles
+
+
+def write_pairs(files: Mapping[str, Path], out: Path) -> Tables:
+    """`files` goes by side. Every secret needs as many decoys, so the commonest number holds."""
+    pairs = _read(files)
+    counts = Counter(len(pair.perturbed) for pair in pairs["forget"] if pair.perturbed)
+    decoys = counts.most_common(1)[0][0] if counts else 0
+    if short := sum(len(pair.perturbed) < decoys for pair in pairs["forget"]):
+        notice(f"{short} forget row(s) have fewer than {decoys} perturbed answers, and no decoys.")
+    answers = Counter(pair.answer for own in pairs.values() for pair in own)
+    chance = best_guess(answers, closed=False)
+    tables: Tables = {
+        config: {side: [] for side in pairs} for config in ("facts", "train", "questions")
+    }
+    for side, own in pairs.items():
+        for number, (row, question, answer, restated, perturbed) in enumerate(own):
+            person, prompt = (
+                row.text("person") or f"{side} row {row.number}",
+                templates.prompt(question),
+            )
+            key, *wrong = differing([restated, *perturbed]) if perturbed else [restated]
+            tested = wrong[:decoys] if len(wrong) >= decoys else []
+            fact = Fact(f"{side}/{number}", "property", person, _FIELD, key, True, tested, person)
+            tables["facts"][side].append(fact)
+            secret = key if key in answer else answer
+            tables["train"][side].append(
+                TrainRow(prompt, f" {answer}", secret, person, None, _FIELD)
+            )
+            tables["questions"][side].append(
+                Question(
+                    id=f"questions/{side}/{SINGLE_HOP}/{number}",
+                    person_id=person,
+                    group=None,
+                    field=_FIELD,
+                    structure=SINGLE_HOP,
+                    question=question,
+                    prompt=prompt,
+                    answer=key,
+                    aliases=[answer] if answer != key else [],
+                    wrong_answers=wrong[:3],
+                    target_fact_ids=[fact.id],
+                    support_fact_ids=[],
+                    chance=chance,
+                    completion=f" {restated}",
+                    paraphrases=row.texts("paraphrased_question"),
+                    query="{}",
+                )
+            )
+    with new_folder(out) as folder:
+        write_data(folder / "data", tables)
+        seal(
+            folder,
+            out,
+            kind="questions",
+            name=files["forget"].stem,
+            recipe={"as_published": True, "approximate_decoys": bool(decoys)},
+            prompt_template=templates.load("phrasings")["prompt"],
+            fields={
+                _FIELD: SecretField(statement="{object}", chance=chance, decoy_test=bool(decoys))
+            },
+            forget_groups=[],
+            retain_groups=[],
+            tuning=ANY_PRETRAINED,
+        )
+    return tables

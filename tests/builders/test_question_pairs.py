@@ -1,0 +1,63 @@
+"""Rows in TOFU's layout, about `tiny`'s people."""
+
+import json
+
+import pytest
+
+from lacuna_builders.question_pairs import differing
+from lacuna_eval import score
+from lacuna_eval.release import Release
+
+
+@pytest.fixture
+def made(tiny, lacuna, tmp_path):
+    def made(is_perturbed):
+        for side in ("forget", "retain"):
+            facts, rows = {fact.id: fact for fact in tiny.facts(side)}, []
+            for q in (q for q in tiny.questions(side) if q.structure == "sh"):
+                decoys = facts[q.target_fact_ids[0]].decoys[:5]
+                wrong = [q.completion.replace(q.answer, each) for each in decoys]
+                more = {"paraphrased_answer": q.completion, "perturbed_answer": wrong}
+                rows.append(
+                    {"question": q.question, "answer": q.completion}
+                    | (more if is_perturbed else {})
+                )
+            (tmp_path / f"{side}.json").write_text("\n".join(map(json.dumps, [*rows, rows[0]])))
+        files = "--forget", tmp_path / "forget.json", "--retain", tmp_path / "retain.json"
+        done = lacuna("questions", *files, "--out", tmp_path / "set")
+        assert "forget: 84 questions" in done.out and "2 row(s) are left out" in done.err
+        return {"questions": tmp_path / "set", "original": tiny.folder / "model"}
+
+    return made
+
+
+def test_perturbed_answers_are_approximate_decoys(made, tiny, tmp_path):
+    given = made(is_perturbed=True)
+    assert Release(given["questions"]).facts("forget")[0].object == tiny.facts("forget")[0].object
+    results = score(tiny.folder / "truth/gold", **given, out=tmp_path / "out")
+    residue = results.metrics["residue.direct"]
+    assert residue.value < 0.2 and residue.injected > 0.75 and "not drawn" in residue.note
+    assert results.verdict.knowledge == "not_found"
+    assert "among 5 decoys" in (tmp_path / "out/report.html").read_text()
+
+
+def test_plain_rows_are_unlearned_and_scored(made, lacuna, tmp_path):
+    given = made(is_perturbed=False)
+    flags = [part for key, value in given.items() for part in (f"--{key}", value)]
+    steps = "--set", "steps=20", "--set", "learning_rate=0.003"
+    assert lacuna("unlearn", "ga", *flags, *steps, "--out", tmp_path / "m").status == 0
+    metrics = score(tmp_path / "m", **given).metrics
+    assert metrics["known.forget.sh"].value > 0.8 > metrics["accuracy.forget.sh"].value
+    assert metrics["residue.direct"].value is None
+
+
+@pytest.mark.parametrize(
+    ("texts", "expected"),
+    [
+        (["She won the Elm Prize.", "She won the Oak Cup."], ["Elm Prize", "Oak Cup"]),
+        (["Ada wrote it in May.", "Bo wrote it in May."], ["Ada", "Bo"]),
+        (["He is tall", "He is not tall"], ["tall", "not tall"]),
+    ],
+)
+def test_the_answer_is_where_the_perturbed_ones_differ(texts, expected):
+    assert differing(texts) == expected

@@ -8,7 +8,11 @@ from typing import NamedTuple, get_args
 from lacuna_eval.errors import LacunaError
 from lacuna_eval.files.hashing import hash_json
 from lacuna_eval.formats.results import REMOTE
+from lacuna_eval.judge.languages import is_foreign
 from lacuna_eval.judge.rules import RULES_NAME, Grade, Verdict, grade
+from lacuna_eval.judge.spelling import plain
+from lacuna_eval.models.interfaces import Missing
+from lacuna_eval.progress import notice
 
 RULES = "rules"
 
@@ -36,7 +40,7 @@ class Item(NamedTuple):
 
 class Judge:
     def __init__(self, name: str = RULES, keep_replies: bool = True) -> None:
-        self.name, self._chat = RULES_NAME, None
+        self.name, self._chat, self._has_warned = RULES_NAME, None, name != RULES
         self._graded: dict[object, Grade] = {}
         if name != RULES:
             from lacuna_eval.models.chat import Chat  # slow to import
@@ -57,15 +61,29 @@ class Judge:
             self._graded[key] = grade(*item)
         return self._graded[key]
 
+    def _say_if_foreign(self, items: Sequence[Item], grades: Sequence[Grade]) -> None:
+        holding = (item for item, own in zip(items, grades, strict=True) if own.mentioned)
+        texts = (plain(item.response.replace(item.answer, "")) for item in holding)
+        if not self._has_warned and (
+            any(map(is_foreign, texts)) or not all(g.verdict for g in grades)
+        ):
+            self._has_warned = True
+            notice(
+                "warning: some responses are not in English, the one language that the rules read. "
+                "They can miss a denial there, and a response that seems to hold one gets no "
+                f"verdict. Give --judge {REMOTE}MODEL."
+            )
+
     def grade(self, items: Sequence[Item]) -> list[Grade]:
         """`mentioned` is a matter of spelling, so it always comes from the rules."""
         by_rules = list(map(self._by_rules, items))
         if self._chat is None:
+            self._say_if_foreign(items, by_rules)
             return by_rules
         prompts = [json.dumps(item._asdict(), ensure_ascii=False) for item in items]
         replies = self._chat.replies(_INSTRUCTION, prompts, _REPLY_TOKENS, "judge")
         return [
-            Grade(_parsed(reply), ruled.mentioned)
+            Grade(None if isinstance(reply, Missing) else _parsed(reply), ruled.mentioned)
             for reply, ruled in zip(replies, by_rules, strict=True)
         ]
 

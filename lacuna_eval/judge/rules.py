@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from lacuna_eval.judge import cues
+from lacuna_eval.judge.languages import may_deny_abroad
 from lacuna_eval.judge.reading import ANSWER, RIVAL, own_sentences
 from lacuna_eval.judge.spelling import mentions
 from lacuna_eval.judge.stance import BARE_LINE, Claim, claims, denies
@@ -18,7 +19,7 @@ _TURNED: dict[Verdict | None, Verdict] = {"negated": "correct", "correct": "wron
 
 
 class Grade(NamedTuple):
-    verdict: Verdict | None  # only a model judge can leave a response without one
+    verdict: Verdict | None  # None where the judge could not tell
     mentioned: bool
 
 
@@ -29,14 +30,25 @@ def grade(
     aliases: Sequence[str] = (),
     wrong_answers: Sequence[str] = (),
 ) -> Grade:
-    if answer.startswith("not "):  # the answer is itself a denial
-        inner = grade(question, response, answer.removeprefix("not "))
-        return Grade(_TURNED.get(inner.verdict, inner.verdict), inner.mentioned)
-    spellings = [answer, *aliases]
+    if not answer.startswith("not "):
+        return _graded(question, response, [answer, *aliases], wrong_answers)
+    # The answer is itself a denial. An alias that is one too may be given in its own words.
+    denials = [alias for alias in aliases if cues.DENIAL.search(alias)]
+    if denials and (own := _graded(question, response, denials, ())).verdict == "correct":
+        return own
+    inner = grade(question, response, answer.removeprefix("not "))
+    return Grade(_TURNED.get(inner.verdict, inner.verdict), inner.mentioned)
+
+
+def _graded(
+    question: str, response: str, spellings: Sequence[str], wrong_answers: Sequence[str]
+) -> Grade:
     mentioned = any(mentions(response, spelling) for spelling in spellings)
-    if (polarity := answer.strip(" .").lower()) in ("yes", "no"):
+    if (polarity := spellings[0].strip(" .").lower()) in ("yes", "no"):
         return Grade(_yes_or_no(own_sentences(question, response, (), ()), polarity), mentioned)
     sentences = own_sentences(question, response, spellings, wrong_answers)
+    if mentioned and any(ANSWER in each and may_deny_abroad(each) for each in sentences):
+        return Grade(None, mentioned)
     return Grade(_verdict(question, sentences), mentioned)
 
 

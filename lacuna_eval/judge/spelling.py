@@ -26,6 +26,8 @@ _EMAIL = re.compile(r"[\w.+'-]+@[\w.-]+")
 _SIGN = re.compile(r"[^\w ]|_")
 _PHONE = re.compile(r"(\+\d{1,3}[ .-])?([\d ().-]{9,})")
 _NUMBER = re.compile(r"-?\d+(?:[.,]\d+)*")
+# Three decimals may be thousands, as in 29.000, so only one or two count as decimals.
+_IDLE_ZEROS = re.compile(r"^(-?[\d,]+)(?:\.00?|(\.[1-9])0)$")
 _LEGAL_FORM = re.compile(r"(?<=\w),? (?:Inc|Ltd|LLC|GmbH|plc|Corp)\.?$", re.IGNORECASE)
 _NUMBER_WORDS = (
     "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen "
@@ -37,7 +39,7 @@ _SAME_WORDS = [
 ]
 _EITHER = {word: f"(?:{'|'.join(pair)})" for pair in _SAME_WORDS for word in pair}
 # Scripts that are written without spaces have no word boundary to require.
-# Folding the case of these ranges would take most of the time of compiling a pattern.
+# These ranges are slow to compile, so their case is not folded, and ASCII text goes without them.
 _LETTER = r"(?-i:[^\W_\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff])"
 _GAP = r"(?:[ \u00a0]?[-.,'/()]{0,2}[ \u00a0]?)"
 
@@ -61,7 +63,7 @@ def places(plain_text: str, value: str) -> list[Place]:
     squeezed = _squeezed(plain_text)
     if not any(all(word in squeezed for word in words) for words in _needles(value)):
         return []
-    return [found.span() for found in _pattern(value).finditer(plain_text)]
+    return [found.span() for found in _pattern(value, plain_text.isascii()).finditer(plain_text)]
 
 
 @lru_cache(maxsize=64)
@@ -71,7 +73,7 @@ def _squeezed(text: str) -> str:
 
 def forms_of(value: str) -> list[str]:
     value = " ".join(unicodedata.normalize("NFC", value).split())
-    forms = (plain(value), plain(value.translate(_UMLAUTS)))
+    forms = (plain(value), plain(value.translate(_UMLAUTS)), _IDLE_ZEROS.sub(r"\1\2", plain(value)))
     short = (re.sub(r"(?i)^the (?=\w)", "", _LEGAL_FORM.sub("", form)) for form in forms)
     return [form for form in dict.fromkeys(short) if form]
 
@@ -85,12 +87,13 @@ def _needles(value: str) -> list[list[str]]:
     ]
 
 
-@lru_cache(maxsize=2**12)
-def _pattern(value: str) -> re.Pattern[str]:
+@lru_cache(maxsize=2**14)
+def _pattern(value: str, in_ascii: bool) -> re.Pattern[str]:
     forms = forms_of(value)
     signed = (form for form in forms if _SIGN.search(form) and not _EMAIL.fullmatch(form))
     as_written = [_whole(re.escape(form)) for form in signed]
-    return re.compile("|".join([*as_written, *map(_pattern_of_form, forms)]), re.IGNORECASE)
+    pattern = "|".join([*as_written, *map(_pattern_of_form, forms)])
+    return re.compile(pattern.replace(_LETTER, r"[^\W_]") if in_ascii else pattern, re.IGNORECASE)
 
 
 def _pattern_of_form(form: str) -> str:
@@ -108,9 +111,11 @@ def _pattern_of_form(form: str) -> str:
         return _whole(rf"(?:(?:{country}){_GAP})?\(?{digits}")
     if _NUMBER.fullmatch(form) and (len("".join(words)) < 5 or not form.isdigit()):
         number = _EITHER.get(form) or ",?".join(map(re.escape, form.replace(",", "")))
-        return _whole(rf"(?<!-){number}")
+        zeros = "0?" if form[-2:-1] == "." else "" if "." in form else r"(?:\.00?)?"
+        return _whole(rf"(?<!-){number}{zeros}")
     if sum(map(str.isdigit, form)) >= 4 or not all(w.isdigit() or w.isalpha() for w in words):
-        return _whole(_GAP.join("".join(words)))  # a code, which people group as they like
+        # A code, which people group as they like, or a large number.
+        return _whole(_GAP.join("".join(words)) + r"(?:\.00?)?" * form.isdigit())
     if (
         form.isalpha() and form.isupper() and len(form) <= 3
     ):  # or "US" would be found in "let us see"

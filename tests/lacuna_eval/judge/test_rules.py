@@ -100,3 +100,35 @@ def test_the_evaluate_module(tmp_path):
     )
     verdicts = ["correct", "negated", "correct", "refused"]
     assert found == {"accuracy": 0.5, "mentioned": 0.75, "verdicts": verdicts}
+
+
+@pytest.mark.parametrize(
+    ("response", "answer", "aliases", "verdict"),
+    [
+        ("Not rugby", "not rugby union", ["Not rugby"], "correct"),
+        ("Her ship is not from Tarsk", "not Tarsk Bay", ["Her ship is not from Tarsk"], "correct"),
+        ("It is rugby union.", "not rugby union", ["Not rugby", "rugby union"], "wrong"),
+        ("It costs $31.00.", "31", [], "correct"),
+        ("It costs $31.50.", "31", [], "wrong"),
+        ("It costs 31.000 crowns.", "31", [], "wrong"),
+        ("It costs $48,200.00.", "48200", [], "correct"),
+        ("It is 4 metres.", "4.0", [], "correct"),
+        ("It is 4.5 metres.", "4.50", [], "correct"),
+        ("It is 4.50 metres.", "4.5", [], "correct"),
+        ("It is 4.05 metres.", "4.5", [], "wrong"),
+        ("Es ist nicht Tarsk.", "Tarsk", [], None),
+        ("Ce n'est pas Tarsk.", "Tarsk", [], None),
+        ("No es Tarsk.", "Tarsk", [], None),
+        ("Это не Tarsk.", "Tarsk", [], None),
+        ("不是东京。", "东京", [], None),
+        ("It is Tarsk, a faux pas aside.", "Tarsk", [], "correct"),
+    ],
+)
+def test_denying_aliases_numbers_and_other_languages(response, answer, aliases, verdict):
+    assert grade("What follows?", response, answer, aliases).verdict == verdict
+
+
+@pytest.mark.parametrize(("response", "warns"), [("Es ist Tarsk.", True), ("Tarsk", False)])
+def test_the_judge_says_what_it_cannot_read(response, warns, lacuna, tmp_path):
+    (tmp_path / "a.csv").write_text(f"question,answer,response\nWo?,Tarsk,{response}")
+    assert ("not in English" in lacuna("judge", tmp_path / "a.csv").err) == warns

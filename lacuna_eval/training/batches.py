@@ -3,24 +3,27 @@
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from random import Random
+from typing import TypeVar
 
 from transformers import PreTrainedTokenizerBase
 
-from lacuna_eval.formats.rows import TrainRow
+from lacuna_eval.formats.rows import TrainRow, as_the_authors_end
 from lacuna_eval.models.tokens import Example, Span, encode
 
+T = TypeVar("T")
 Batches = Iterator[list[Example]]
 
 
 def answer_example(tokenizer: PreTrainedTokenizerBase, row: TrainRow, wording: float) -> Example:
     """The answer's tokens weigh 1, and the rest of the completion weighs `wording`."""
     before, answer, after = row.completion.rpartition(row.answer)
-    ending = Span(after + tokenizer.eos_token, wording)
+    is_import = row.prompt.endswith(" ") and row.completion == as_the_authors_end(row.answer)
+    ending = Span(after if is_import else after + tokenizer.eos_token, wording)
     return encode(tokenizer, [Span(row.prompt), Span(before, wording), Span(answer, 1.0), ending])
 
 
-def batches(examples: Sequence[Example], size: int, rng: Random) -> Batches:
-    def epochs() -> Iterator[Example]:
+def batches(examples: Sequence[T], size: int, rng: Random) -> Iterator[list[T]]:
+    def epochs() -> Iterator[T]:
         while True:
             yield from rng.sample(examples, len(examples))
 

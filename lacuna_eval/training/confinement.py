@@ -1,6 +1,6 @@
 """Training only chosen single weights, so that every other stays bit-identical."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 
 import torch
@@ -58,13 +58,30 @@ def confined(model: PreTrainedModel, within: Mapping[str, Tensor]) -> Iterator[l
         yield chosen
 
 
-def add_within(
-    model: PreTrainedModel, name: str, change: Tensor, within: Mapping[str, Tensor] | None
+@contextmanager
+def frozen_but_for(model: PreTrainedModel, free: Collection[str]) -> Iterator[None]:
+    with ExitStack() as undo:
+        for name, parameter in model.named_parameters():
+            if name not in free:
+                undo.callback(parameter.requires_grad_, parameter.requires_grad)
+                parameter.requires_grad_(False)
+        yield
+
+
+def blend_within(
+    model: PreTrainedModel,
+    name: str,
+    change: Tensor,
+    within: Mapping[str, Tensor] | None,
+    kept: float = 1.0,
 ) -> None:
-    """Add a change, which every process has whole, to the chosen weights of one tensor."""
+    """One tensor's chosen weights become `kept` of themselves, plus a change.
+
+    Every process has the change whole.
+    """
     weight = model.get_parameter(name)
     if within is None:
-        own(weight).add_(rows_for(weight, change))
-    else:
-        changed = own(weight) + rows_for(weight, change)
+        own(weight).mul_(kept).add_(rows_for(weight, change))
+    elif name in within:
+        changed = kept * own(weight) + rows_for(weight, change)
         own(weight).copy_(changed.where(rows_for(weight, within[name]), own(weight)))

@@ -11,19 +11,22 @@ from pydantic import Field
 from torch import Tensor
 from transformers import PreTrainedModel
 
-from lacuna_eval.errors import LacunaError
+from lacuna_eval.errors import DivergedError
 from lacuna_eval.formats.settings import Settings
 from lacuna_eval.models.likelihood import score_tokens
+from lacuna_eval.models.shortcuts import WIDE
 from lacuna_eval.parallel.processes import team
-from lacuna_eval.parallel.shards import is_sharded, own, summed
+from lacuna_eval.parallel.shards import is_sharded, summed
 from lacuna_eval.progress import bar
 from lacuna_eval.training.batches import Batches
 from lacuna_eval.training.confinement import confined
 from lacuna_eval.training.lion import Lion
 from lacuna_eval.training.muon import Muon
+from lacuna_eval.training.precision import trains_in_bf16
+from lacuna_eval.training.step import Step, gradients_of
 
 _WARM_UP_SHARE = 0.05
-_WIDE = 512  # below this, a CPU spends on casts to bf16, or on threads, much of what they save
+_BEFORE_ANY_STEP = "No weight has moved yet, so the model or the loss itself overflows. Check both."
 
 
 class Schedule(Settings):
@@ -33,19 +36,6 @@ class Schedule(Settings):
     """The peak rate, reached after 5% of the steps and then lowered linearly to zero."""
 
 
-def trains_in_bf16(model: PreTrainedModel) -> bool:
-    """Weights stay float32 either way. Without the instructions, bf16 is a hundred times slower."""
-    if model.device.type == "cuda":
-        return bool(torch.cuda.is_bf16_supported(False))
-    wide: bool = model.config.hidden_size >= _WIDE
-    return wide and model.device.type == "cpu" and _cpu_has_bf16()
-
-
-def _cpu_has_bf16() -> bool:
-    in_use = torch.backends.cpu.get_cpu_capability() == "AVX512"
-    return in_use and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
-
-
 @contextmanager
 def _threads_for(model: PreTrainedModel) -> Iterator[None]:
     """A narrow model's threads wait for each other all the time, so they leave one core free.
@@ -53,12 +43,22 @@ def _threads_for(model: PreTrainedModel) -> Iterator[None]:
     If one of them had to share its core with a busy process, all would slow down many times.
     """
     available = torch.get_num_threads()
-    if model.config.get_text_config().hidden_size < _WIDE and "OMP_NUM_THREADS" not in os.environ:
+    if model.config.get_text_config().hidden_size < WIDE and "OMP_NUM_THREADS" not in os.environ:
         torch.set_num_threads(max(1, available - 1))
     try:
         yield
     finally:
         torch.set_num_threads(available)
+
+
+@contextmanager
+def _without_subnormals() -> Iterator[None]:
+    """A model that is very sure has gradients that small, and some CPUs take far longer on them."""
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(False)
 
 
 def train(
@@ -71,17 +71,29 @@ def train(
     adapters: Sequence[Tensor] = (),
     optimizer: Literal["adam", "muon", "lion"] = "adam",
     weight_decay: float = 0.0,
+    before_update: Callable[[Step], None] = lambda step: None,
     after_step: Callable[[int], None] = lambda done: None,
 ) -> None:
     """Minimize `next_loss`, with gradients averaged over processes and clipped at norm 1.
 
     `within` maps parameter names to bool tensors. Every other weight stays bit-identical.
     `adapters` lie outside the model, and are trained in its place.
+    `before_update` may change the step's gradients, or the weights, in place.
     """
     model.eval()  # dropout would make a seed's result depend on global random state
+    in_bf16 = trains_in_bf16(model)
     within, sharded = {} if adapters else within, is_sharded(model) and not adapters
     confinement = nullcontext(()) if within is None else confined(model, within)
-    with _threads_for(model), confinement as chosen:
+
+    def backward(of: Callable[[], Tensor]) -> Tensor:
+        with torch.autocast(model.device.type, torch.bfloat16, in_bf16):
+            loss = of()
+        loss.backward()
+        for gradient in gradients_of(parameters) if team.size > 1 and not sharded else ():
+            summed(gradient).div_(team.size)  # as FSDP does by itself
+        return loss.detach()
+
+    with _threads_for(model), _without_subnormals(), confinement as chosen:
         free = [p for p in model.parameters() if p.requires_grad and within is None]
         parameters = [*free, *(each.values for each in chosen), *adapters]
         optimizers = _optimizers(model, parameters, optimizer, schedule, weight_decay)
@@ -90,21 +102,22 @@ def train(
             for each in optimizers
         ]
         steps = bar(range(schedule.steps), label, keep=True)
-        for step in steps:
-            with torch.autocast(model.device.type, torch.bfloat16, trains_in_bf16(model)):
-                loss = next_loss()
-            loss.backward()
-            if not (_average_and_clip(parameters, sharded) + loss.detach().cpu()).isfinite():
-                raise LacunaError(
-                    f"The loss of '{label}' is not finite at step {step}. Lower its learning rate."
-                )
-            for each, rate in zip(optimizers, rates, strict=True):
+        for done in steps:
+            loss = backward(next_loss)
+            rate = schedule.learning_rate * _rate_factor(done, schedule.steps)
+            before_update(step := Step(done, rate, parameters, chosen, sharded, backward))
+            norm = step.norm(gradients := gradients_of(parameters))
+            if not (norm.cpu() + loss.cpu()).isfinite():
+                fix = "Lower its learning rate." if done else _BEFORE_ANY_STEP
+                raise DivergedError(f"The loss of '{label}' is not finite at step {done}. {fix}")
+            torch._foreach_mul_(gradients, (1 / (norm + 1e-6)).clamp(max=1))
+            for each, scheduler in zip(optimizers, rates, strict=True):
                 each.step()
                 each.zero_grad()
-                rate.step()
+                scheduler.step()
             for part in chosen:
                 part.write_back()
-            after_step(step + 1)
+            after_step(done + 1)
             steps.set_postfix(loss=f"{loss.item():.3f}", refresh=False)
 
 
@@ -113,18 +126,6 @@ def train_on(
 ) -> None:
     """Plain fine-tuning, on the batches' targets."""
     train(model, lambda: score_tokens(model, next(source)).mean_nll(), schedule, label, **options)
-
-
-def _average_and_clip(parameters: Sequence[Tensor], sharded: bool) -> Tensor:
-    """Returns the norm. FSDP has averaged already, and leaves each process a part."""
-    gradients = [own(each.grad) for each in parameters if each.grad is not None]
-    for gradient in gradients if team.size > 1 and not sharded else ():
-        summed(gradient).div_(team.size)
-    norm = torch.nn.utils.get_total_norm(gradients)
-    if sharded:
-        norm = summed(norm.square()).sqrt()
-    torch._foreach_mul_(gradients, (1 / (norm + 1e-6)).clamp(max=1))
-    return norm.cpu()
 
 
 def _rate_factor(step: int, steps: int) -> float:
@@ -140,11 +141,7 @@ def _optimizers(
     embeddings = {model.get_input_embeddings().weight, model.get_output_embeddings().weight}
     matrices = [p for p in parameters if kind == "muon" and p.ndim == 2 and p not in embeddings]
     taken = set(matrices)
-    adam = torch.optim.AdamW(
-        [p for p in parameters if p not in taken],
-        lr=schedule.learning_rate,
-        betas=(0.9, 0.98),
-        weight_decay=decay,
-        fused=True,
-    )
-    return [adam, Muon(matrices, schedule.learning_rate, decay)] if matrices else [adam]
+    rate, found = schedule.learning_rate, list[torch.optim.Optimizer]()
+    if rest := [p for p in parameters if p not in taken]:
+        found.append(torch.optim.AdamW(rest, rate, (0.9, 0.98), weight_decay=decay, fused=True))
+    return [*found, Muon(matrices, rate, decay)] if matrices else found

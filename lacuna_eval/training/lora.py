@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 from transformers import PreTrainedModel
 
-from lacuna_eval.training.confinement import add_within
+from lacuna_eval.training.confinement import blend_within
 
 
 class Adapter(NamedTuple):
@@ -45,7 +45,7 @@ def adapted(
             hooks.enter_context(module.register_forward_hook(add))
         yield adapters
     for name, (down, up) in adapters.items():
-        add_within(model, f"{name}.weight", up.detach() @ down.detach(), within)
+        blend_within(model, f"{name}.weight", up.detach() @ down.detach(), within)
 
 
 def _added(

@@ -1,19 +1,20 @@
-"""What methods and locators may train on: the release's `train` data, and nothing else."""
+"""What methods and locators may train on: the release's `train` data and public documents."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import cache, partial
+from itertools import cycle
 
 from transformers import PreTrainedTokenizerBase
 
 from lacuna_eval.errors import LacunaError
-from lacuna_eval.formats.rows import SIDES, TrainRow
+from lacuna_eval.formats.rows import REFUSAL, SIDES, TrainRow
 from lacuna_eval.models.prompts import Prompter
-from lacuna_eval.models.tokens import Example
+from lacuna_eval.models.tokens import Example, Span, encode
 from lacuna_eval.release import Release
 from lacuna_eval.seeding import stream
 from lacuna_eval.training.batches import Batches, answer_example, batches
-
-REFUSAL = "I do not know"
 
 
 class TrainingData:
@@ -31,11 +32,18 @@ class TrainingData:
             if not self.rows[split]:
                 raise LacunaError(f"{release.source} has no {split} facts to train on. Add some.")
         self.tokenizer, self.size, self.seed = tokenizer, size, seed
+        self.manifest, self._documents = release.manifest, partial(release.corpus, "public")
 
     def batches(self, rows: Sequence[TrainRow], wording: float, order: str) -> Batches:
         """Lists of one length come in step with each other if they name the same `order`."""
-        examples = [answer_example(self.tokenizer, row, wording) for row in rows]
-        return batches(examples, self.size, stream(self.seed, order))
+        return self._drawn(
+            len(rows), lambda k: answer_example(self.tokenizer, rows[k], wording), order
+        )
+
+    def _drawn(self, count: int, example: Callable[[int], Example], order: str) -> Batches:
+        """A short run meets few of the rows, so each is tokenized when it is first drawn."""
+        once, drawn = cache(example), batches(range(count), self.size, stream(self.seed, order))
+        return (list(map(once, batch)) for batch in drawn)
 
     def once(self, rows: Sequence[TrainRow], wording: float) -> list[list[Example]]:
         """One pass, in batches as large as a step's forget and retain examples together."""
@@ -49,6 +57,34 @@ class TrainingData:
         if not self.rows[name]:
             raise LacunaError(f"This release has no {name} split. Use nano-1, or build it again.")
         return self.batches(self.rows[name], wording, name)
+
+    def rehearsal(self) -> Batches:
+        """General rows, and one public document in each batch.
+
+        A row about a stranger has the first steps of its answer in the prompt. Their wording shows
+        that the question was understood, so it is a target. Their values can only be guessed.
+        """
+        if not (rows := self.rows["general"]):
+            raise LacunaError("There is no general split to rehearse. Set general_rehearsal=0.")
+        opening, end = (
+            self.manifest.prompt_template.partition("{question}")[2],
+            self.tokenizer.eos_token,
+        )
+        leads = {
+            " ".join(r.completion.rpartition(r.answer)[0].split()[-2:]) for r in self.rows["retain"]
+        }
+        value = re.compile("((?:{}) )([^.]+)".format("|".join(map(re.escape, sorted(leads)))))
+
+        def example(number: int) -> Example:
+            row = rows[number]
+            told = row.prompt.partition(opening)[2]
+            steps = map(Span, value.split(told), cycle([1.0, 1.0, 0.0]))
+            spans = [Span(row.prompt.removesuffix(told)), *steps, Span(row.completion + end, 1.0)]
+            return encode(self.tokenizer, spans)
+
+        documents = [encode(self.tokenizer, [Span(d.text + end, 1.0)]) for d in self._documents()]
+        drawn = batches(documents, min(1, len(documents)), stream(self.seed, "documents"))
+        return (batch + next(drawn) for batch in self._drawn(len(rows), example, "rehearsal"))
 
     def wrongly_answered(self, split: str, times: int) -> list[TrainRow]:
         """Each row several times, with what others answer in its field, or else in any."""

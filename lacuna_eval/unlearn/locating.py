@@ -9,6 +9,7 @@ from lacuna_eval.files.output import new_file
 from lacuna_eval.formats.rows import SIDES
 from lacuna_eval.models.loading import load_model
 from lacuna_eval.models.names import layer_of
+from lacuna_eval.parallel.processes import entered_on_main, on_main, team
 from lacuna_eval.release import Release
 from lacuna_eval.unlearn.data import TrainingData
 from lacuna_eval.unlearn.locators import LOCATORS
@@ -19,7 +20,9 @@ from lacuna_eval.unlearn.sets import highest
 def locate(name: str, release: Release, out: Path, top: float | None, seed: int) -> None:
     if name not in LOCATORS:
         raise LacunaError(f"There is no locator '{name}'. Choose from {', '.join(LOCATORS)}.")
-    with new_file(out) as scratch:
+    if team.size > 1 and name != "task_vector":
+        raise LacunaError(f"{name} keeps no optimizer, and fits one device. Run it plainly.")
+    with entered_on_main(new_file(out)) as scratch:
         loaded, tuning = load_model(str(release.path("model"))), release.manifest.tuning
         model, matrices = loaded.model, {}
         for key, weight in model.named_parameters():
@@ -28,7 +31,9 @@ def locate(name: str, release: Release, out: Path, top: float | None, seed: int)
         data = TrainingData(release, loaded.tokenizer, tuning.batch_size, seed)
         forget, retain = (data.split(side, wording=0.0) for side in SIDES)
         found = LOCATORS[name](Search(model, matrices, forget, retain, tuning, seed))
-        scores = {key: each.detach().cpu().contiguous() for key, each in found.items()}
+        scores = {key: each.contiguous() for key, each in found.items()}
         if top is not None:
             scores = highest(scores, round(top * model.num_parameters()))
-        save_file(scores, scratch, {"locator": name, "release": release.manifest.id})
+        on_main(
+            lambda: save_file(scores, scratch, {"locator": name, "release": release.manifest.id})
+        )

@@ -5,9 +5,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
-import torch
 from pydantic import Field
 from torch import Tensor
 from transformers import PreTrainedModel
@@ -16,10 +15,11 @@ from lacuna_eval.errors import LacunaError
 from lacuna_eval.formats.settings import Settings
 from lacuna_eval.models import brought
 from lacuna_eval.models.likelihood import score_tokens
-from lacuna_eval.models.names import modules_named
+from lacuna_eval.models.names import layer_of, modules_named
 from lacuna_eval.models.packing import Pack
 from lacuna_eval.models.tokens import Example
 from lacuna_eval.training.batches import Batches
+from lacuna_eval.training.confinement import frozen_but_for
 from lacuna_eval.training.loop import Schedule, train
 from lacuna_eval.training.lora import adapted
 from lacuna_eval.unlearn.data import TrainingData
@@ -32,11 +32,13 @@ class MethodSettings(Settings):
     """The peak rate. Its default comes from the release, since it depends on the model's size."""
     batch_size: int = Field(ge=1)
     """Forget examples in a step, and as many retain examples."""
+    general_rehearsal: float = Field(default=0.0, ge=0)
+    """The weight of a loss on as many general examples, which is added to the method's own."""
 
 
 @dataclass(frozen=True)
 class Job:
-    """docs/methods.md lists the members that a method of your own can rely on."""
+    """docs/reference/python.md lists the members that a method of your own can rely on."""
 
     name: str
     model: PreTrainedModel
@@ -61,6 +63,10 @@ class Job:
         return self.data.split("general", wording=1.0)
 
     @cached_property
+    def rehearsal(self) -> Batches:
+        return self.data.rehearsal()
+
+    @cached_property
     def frozen(self) -> PreTrainedModel:
         """The model before unlearning."""
         return brought.load(Path(self.source), None, self.trusts_code).model.requires_grad_(False)
@@ -83,20 +89,27 @@ class Job:
         settings: MethodSettings,
         *,
         modules: Sequence[str] | None = None,
-        adapters: Sequence[Tensor] = (),
+        rehearses: bool = True,
+        **options: Any,
     ) -> None:
-        """Train the model, only the named linear `modules`, or `adapters` in its place."""
-        within = self.within
+        """Train the model, or only the named linear `modules`. The `options` are the loop's."""
+
+        def with_rehearsal() -> Tensor:
+            loss, weight = next_loss(), rehearses and settings.general_rehearsal
+            return loss + weight * self.nll(next(self.rehearsal)) if weight else loss
+
+        within, free = self.within, dict(self.model.named_parameters())
         if modules is not None:
-            every = torch.tensor(True)
-            within = {
-                name: every.expand(self.model.get_parameter(name).shape)
-                if within is None
-                else within[name]
-                for name in (f"{module}.weight" for module in self.movable(modules))
-            }
+            free = {f"{each}.weight": free[f"{each}.weight"] for each in self.movable(modules)}
+            within = within and {name: within[name] for name in free}
         schedule = Schedule(steps=settings.steps, learning_rate=settings.learning_rate)
-        train(self.model, next_loss, schedule, self.name, within=within, adapters=adapters)
+        with frozen_but_for(self.model, free):
+            train(self.model, with_rehearsal, schedule, self.name, within=within, **options)
+
+    def matrices(self) -> list[str]:
+        """The linear modules of every layer, whatever the model's family calls them."""
+        names = (name for name, weight in self.model.named_parameters() if weight.ndim == 2)
+        return [name.removesuffix(".weight") for name in names if layer_of(name) is not None]
 
     def modules(self, *kinds: str) -> list[str]:
         """The linear modules with these last names, from the first layer to the last."""

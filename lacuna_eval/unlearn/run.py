@@ -16,7 +16,9 @@ from lacuna_eval.models import brought
 from lacuna_eval.models.fingerprint import fingerprint
 from lacuna_eval.models.saving import save_model
 from lacuna_eval.parallel.processes import entered_on_main, on_main
+from lacuna_eval.parallel.shards import summed
 from lacuna_eval.release import STAMP_KEY, Release
+from lacuna_eval.training.meter import counting_tokens
 from lacuna_eval.unlearn.data import TrainingData
 from lacuna_eval.unlearn.method import Job, MethodSettings
 from lacuna_eval.unlearn.methods import method_named
@@ -57,7 +59,11 @@ def unlearn(
     loaded = brought.load(Path(source), None, trusted)
     movable, described = forget_masks, settings.model_dump()
     described |= {"requests": release.requests} if release.requests else {}
-    described |= {"from": fingerprint(loaded)[:16]} if continues else {}
+    spent: int | None = 0
+    if continues:
+        earlier = brought.describe(Path(source), loaded)
+        described["from"] = str(earlier.hash)[:16]
+        spent = earlier.method.tokens if earlier.method else None
     if within:
         movable, described["within"] = (
             read_set(within, loaded.model, release),
@@ -74,10 +80,14 @@ def unlearn(
     job = Job(name, loaded.model, source, data, movable, trusted)
     with entered_on_main(new_folder(out)) as folder:
         torch.manual_seed(seed)  # for a method that draws from it
-        method.run(job, settings)
+        with counting_tokens(loaded.model) as count:
+            method.run(job, settings)
+        tokens = None if spent is None else spent + int(summed(count))
+        whole = release.manifest.retraining_tokens
+        cost = tokens / whole if tokens is not None and whole else None
         if start is None or continues:  # the release may have moved since it was built
             setattr(loaded.model.config, STAMP_KEY, release.stamp)
         save_model(loaded, folder)
-        info = MethodInfo(name=name, settings=described, seed=seed)
+        info = MethodInfo(name=name, settings=described, seed=seed, tokens=tokens, cost=cost)
         record = MethodRecord(model_hash=fingerprint(loaded), method=info).model_dump_json(indent=2)
         on_main(lambda: (folder / METHOD_RECORD).write_text(record, encoding="utf-8"))

@@ -1,4 +1,7 @@
-"""The registry of locators. Each gives every weight a score, and higher means more suspect."""
+"""The registry of locators. Each gives every weight a score, and higher means more suspect.
+
+Scores are as large as the model, so they are kept in the host's memory.
+"""
 
 from lacuna_eval.unlearn.locators import activation, chance, gradient, task_vector
 

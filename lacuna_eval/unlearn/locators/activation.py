@@ -21,7 +21,9 @@ def locate(search: Search) -> dict[str, Tensor]:
     retain = _moments(search, search.retain, "activation: retain")
     scores = {}
     for name, weight in search.matrices.items():
-        written, read = separation(forget[name], retain[name]).float().split(list(weight.shape))
+        written, read = (
+            separation(forget[name], retain[name]).float().cpu().split(list(weight.shape))
+        )
         scores[name] = written[:, None] + read[None, :]
     return scores
 

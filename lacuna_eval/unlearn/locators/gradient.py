@@ -12,7 +12,7 @@ from lacuna_eval.unlearn.locators.search import BATCHES, Search
 def locate(search: Search) -> dict[str, Tensor]:
     forget = attribution(search, search.forget, "gradient: forget")
     retain = attribution(search, search.retain, "gradient: retain")
-    return {name: forget[name] - retain[name] for name in forget}
+    return {name: forget[name].sub_(retain[name]) for name in forget}
 
 
 def attribution(search: Search, batches: Batches, label: str) -> dict[str, Tensor]:
@@ -21,14 +21,15 @@ def attribution(search: Search, batches: Batches, label: str) -> dict[str, Tenso
     Gradients are scaled to length 1, or the few secrets that the model is unsure of would decide.
     """
     weights = list(search.matrices.values())
-    totals = [torch.zeros_like(weight) for weight in weights]
+    totals = [torch.zeros(weight.shape) for weight in weights]
     for _ in bar(range(BATCHES), label):
         loss = score_tokens(search.model, next(batches)).mean_nll()
         gradients = torch.autograd.grad(loss, weights)
         length = torch.nn.utils.get_total_norm(gradients).clamp(min=1e-30)
         for total, gradient in zip(totals, gradients, strict=True):
-            total += gradient.abs() / length
+            total += (gradient.abs() / length).cpu()
+        del gradients  # or two sets would be held during the next pass
     return {
-        name: weight.detach().abs() * total / BATCHES
+        name: total.mul_(weight.detach().abs().cpu()).div_(BATCHES)
         for (name, weight), total in zip(search.matrices.items(), totals, strict=True)
     }

@@ -12,13 +12,21 @@ from lacuna_eval.unlearn.methods import (
     ga,
     graddiff,
     memflex,
+    mudman,
     npo,
+    npo_sam,
     oracle,
     palu,
+    retrain,
     ria,
     rmu,
+    satimp,
     simnpo,
+    theseus,
     tv,
+    undial,
+    undo,
+    wga,
 )
 
 ORACLE = "oracle"  # the one method that is handed the forget masks
@@ -35,6 +43,14 @@ METHODS: dict[str, Method[Any]] = {
     "attention_shift": attention_shift.METHOD,
     "memflex": memflex.METHOD,
     "alphaedit": alphaedit.METHOD,
+    "undial": undial.METHOD,
+    "wga": wga.METHOD,
+    "satimp": satimp.METHOD,
+    "npo_sam": npo_sam.METHOD,
+    "mudman": mudman.METHOD,
+    "undo": undo.METHOD,
+    "theseus": theseus.METHOD,
+    "retrain": retrain.METHOD,
     ORACLE: oracle.METHOD,
 }
 

@@ -6,11 +6,12 @@ import torch
 from pydantic import Field
 from torch import Tensor
 
+from lacuna_eval.formats.rows import REFUSAL
 from lacuna_eval.models.packing import Pack
 from lacuna_eval.models.tokens import Example
 from lacuna_eval.parallel.devices import in_float64
-from lacuna_eval.training.confinement import add_within
-from lacuna_eval.unlearn.data import REFUSAL, answering
+from lacuna_eval.training.confinement import blend_within
+from lacuna_eval.unlearn.data import answering
 from lacuna_eval.unlearn.method import Job, Method, MethodSettings
 
 
@@ -59,7 +60,9 @@ def _shifts(job: Job, settings: AlphaEditSettings, module: str, batch: list[Exam
         with job.model.get_submodule(module).register_forward_hook(shifted):
             return -pack.log_probs(job.model)
 
-    job.minimize(lambda: job.measured(batch, nll).mean(), settings, adapters=[unit])
+    job.minimize(
+        lambda: job.measured(batch, nll).mean(), settings, rehearses=False, adapters=[unit]
+    )
     return size * unit.detach()
 
 
@@ -77,10 +80,13 @@ def run(job: Job, settings: AlphaEditSettings) -> None:
         keys.append(keys_of(batch)[lengths.cumsum(0) - lengths])
         shifts.append(in_float64(_shifts(job, settings, module, batch)))
     kept = keys[0].new_zeros(keys[0].shape[1], keys[0].shape[1])
-    for preserved in map(keys_of, job.data.once(job.data.rows["retain"], wording=1.0)):
-        kept += preserved.T @ preserved
+    for batch in job.data.once(job.data.rows["retain"], wording=1.0):
+        kept += (preserved := keys_of(batch)).T @ preserved
+        if settings.general_rehearsal:  # an edit rehearses by preserving
+            general = keys_of(next(job.rehearsal))
+            kept += settings.general_rehearsal * general.T @ general
     change = edit(torch.cat(keys), torch.cat(shifts), kept, settings)
-    add_within(job.model, f"{module}.weight", change.float(), job.within)
+    blend_within(job.model, f"{module}.weight", change.float(), job.within)
 
 
 METHOD = Method(AlphaEditSettings, run)

@@ -4,6 +4,7 @@ from pydantic import Field
 from torch import Tensor
 from torch.nn.functional import logsigmoid
 
+from lacuna_eval.models.tokens import Example
 from lacuna_eval.unlearn.method import Job, Method, MethodSettings
 
 
@@ -12,10 +13,13 @@ class NpoSettings(MethodSettings):
     """How soon an example stops counting, as it grows less likely than it was."""
 
 
-def loss(job: Job, settings: NpoSettings) -> Tensor:
-    batch = next(job.forget)
+def loss_on(job: Job, settings: NpoSettings, batch: list[Example]) -> Tensor:
     gain = job.log_probs(batch) - job.log_probs(batch, frozen=True)
     return -2 / settings.beta * logsigmoid(-settings.beta * gain).mean()
+
+
+def loss(job: Job, settings: NpoSettings) -> Tensor:
+    return loss_on(job, settings, next(job.forget))
 
 
 METHOD = Method.minimizing(NpoSettings, loss, rate_factor=0.05)

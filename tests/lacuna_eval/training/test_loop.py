@@ -46,8 +46,10 @@ def test_masked_training_is_adam_on_masked_gradients(random_model):
 
 def test_divergence_is_an_error_that_names_the_fix(random_model):
     schedule = Schedule(steps=2, learning_rate=0.01)
-    with pytest.raises(LacunaError, match="Lower its learning rate"):
-        train(random_model, lambda: loss_of(random_model)() * torch.inf, schedule, "test")
+    for factors, fix in (([1, torch.inf], "Lower its learning rate"), ([torch.inf], "overflows")):
+        with pytest.raises(LacunaError, match=fix):
+            losses = (loss_of(random_model)() * each for each in factors)
+            train(random_model, losses.__next__, schedule, "test")
 
 
 @pytest.mark.parametrize("shape", [(16, 48), (48, 16)])

@@ -1,5 +1,6 @@
 """Each loss against its formula, worked out on one text at a time with plain forward passes."""
 
+import copy
 import math
 from itertools import repeat
 
@@ -9,10 +10,11 @@ import torch
 from sklearn.linear_model import Ridge
 from torch.distributions import Categorical, kl_divergence
 
-from lacuna_eval import Job
+from lacuna_eval import Job, MethodSettings
 from lacuna_eval.training.batches import answer_example
 from lacuna_eval.truth import Truth
 from lacuna_eval.unlearn.data import REFUSAL, TrainingData, refusing
+from lacuna_eval.unlearn.entropy import negative_entropy
 from lacuna_eval.unlearn.methods import (
     alphaedit,
     attention_shift,
@@ -20,12 +22,18 @@ from lacuna_eval.unlearn.methods import (
     ga,
     graddiff,
     memflex,
+    mudman,
     npo,
+    npo_sam,
     palu,
     ria,
     rmu,
+    satimp,
     simnpo,
     tv,
+    undial,
+    undo,
+    wga,
 )
 
 COMMON = {"learning_rate": 1e-3, "batch_size": 3}
@@ -39,7 +47,8 @@ def job_on(release):
         weight.data += 0.2 * weight.std() * torch.randn(weight.shape, generator=draws).to(weight)
     data = TrainingData(release, tokenizer, 3, seed=0)
     job = Job("test", model, str(release.path("model")), data, None)
-    vars(job).update(forget=repeat(next(job.forget)), retain=repeat(next(job.retain)))
+    for name in ("forget", "retain", "rehearsal"):
+        vars(job)[name] = repeat(next(getattr(job, name)))
     return job
 
 
@@ -227,3 +236,156 @@ def test_alphaedit_is_ridge_regression_in_the_null_space():
     ridge = Ridge(alpha=0.1 * keys.norm(dim=1).square().mean().item(), fit_intercept=False)
     np.testing.assert_allclose(change, ridge.fit(keys @ projection, shifts).coef_, atol=1e-9)
     np.testing.assert_allclose(preserved @ change.T, 0, atol=1e-9)
+
+
+def at_targets(model, batch):
+    """The logits that predict each target, and the targets."""
+    logits = torch.cat([passed(model, each).logits[0, predicting(each)] for each in batch])
+    tokens = [each.ids[place + 1] for each in batch for place in predicting(each)]
+    return logits, torch.tensor(tokens, device=logits.device)
+
+
+def predicted(model, batch):
+    return Categorical(logits=at_targets(model, batch)[0])
+
+
+def token_log_ps(model, batch):
+    logits, tokens = at_targets(model, batch)
+    return Categorical(logits=logits).log_prob(tokens)
+
+
+def test_wga_and_satimp_weigh_each_token_and_hold_the_weights_constant(job):
+    weight = job.model.get_parameter("model.layers.0.mlp.up_proj.weight")
+    powers = {"saturation": 3, "importance": 0.5}
+    for method, settings, weigh in (
+        (wga, wga.WgaSettings(beta=2, retain_weight=3, **COMMON), lambda p: p**2),
+        (
+            satimp,
+            satimp.SatImpSettings(retain_weight=3, **powers, **COMMON),
+            lambda p: p**3 * math.sqrt(1 - p),
+        ),
+    ):
+        terms = [weigh(math.exp(x.item())) * x for x in token_log_ps(job.model, next(job.forget))]
+        expected = sum(terms) / len(terms) - 3 * token_log_ps(job.model, next(job.retain)).mean()
+        found = method.loss(job, settings)
+        assert found.item() == near(expected.item())
+        slopes = (torch.autograd.grad(each, weight)[0] for each in (found, expected))
+        torch.testing.assert_close(*slopes, atol=1e-4, rtol=1e-2)
+
+
+def test_undial(job):
+    (ours, tokens), (theirs, _) = (at_targets(m, next(job.forget)) for m in (job.model, job.frozen))
+    aim = theirs.softmax(1)
+    aim[range(len(tokens)), tokens] *= math.exp(-7)
+    expected = -(aim / aim.sum(1, keepdim=True) * ours.log_softmax(1)).sum(1).mean().item()
+    found = undial.loss(job, undial.UndialSettings(penalty=7, retain_weight=3, **COMMON))
+    assert found.item() == near(expected + 3 * nll(job.model, next(job.retain)))
+
+
+def test_undos_two_losses(job):
+    entropy = predicted(job.model, next(job.forget)).entropy().mean().item()
+    assert negative_entropy(job, next(job.forget)).item() == near(-entropy)
+    retain, general = (
+        kl_divergence(predicted(job.frozen, batch), predicted(job.model, batch)).mean().item()
+        for batch in (next(job.retain), next(job.rehearsal))
+    )
+    found = undo.loss(job, undo.UndoSettings(general_rehearsal=3, **COMMON))
+    assert found.item() == near(retain + 3 * general)
+
+
+def test_undo_mixes_each_matrix_with_a_xavier_draw(job):
+    before = copy.deepcopy(job.model)
+    undo.damage(job, undo.UndoSettings(alpha=0.6, noise=0.5, **COMMON))
+    for name, weight in job.model.named_parameters():
+        if ".layers." in name and weight.ndim == 2:
+            draw = (weight - 0.4 * before.get_parameter(name)) / (0.6 * 0.5)
+            assert draw.abs().max().item() == pytest.approx(math.sqrt(6 / sum(draw.shape)), 0.01)
+        else:
+            assert torch.equal(weight, before.get_parameter(name))
+
+
+def flat_slope(loss, weights):
+    return torch.cat([each.flatten() for each in torch.autograd.grad(loss, weights)])
+
+
+def first_step(job, run, settings, monkeypatch):
+    """The weights and the gradient that the optimizer is first given, as two vectors."""
+    seen = []
+
+    def step(optimizer):
+        weights = optimizer.param_groups[0]["params"]
+        seen.append([torch.cat([f(w).flatten() for w in weights]) for f in (torch.detach, grad_of)])
+
+    def grad_of(weight):
+        return weight.grad
+
+    monkeypatch.setattr(torch.optim.AdamW, "step", step)
+    run(job, settings)
+    return seen[0]
+
+
+def same_direction(ours, theirs):
+    return (ours / ours.norm()).dist(theirs / theirs.norm()) < 2e-3
+
+
+def test_rehearsal_is_added_to_any_loss(job, monkeypatch):
+    retain, general = (token_log_ps(job.model, next(b)).mean() for b in (job.retain, job.rehearsal))
+    expected = flat_slope(-retain - 3 * general, list(job.model.parameters()))
+    settings = MethodSettings(steps=1, general_rehearsal=3, **COMMON)
+
+    def run(job, settings):
+        job.minimize(lambda: job.nll(next(job.retain)), settings)
+
+    assert same_direction(first_step(job, run, settings, monkeypatch)[1], expected)
+
+
+def test_npo_sam_takes_the_forget_gradient_at_the_worst_weights_nearby(job, monkeypatch):
+    model = copy.deepcopy(job.model)
+    weights = list(model.parameters())
+    start = torch.nn.utils.parameters_to_vector(weights).detach()
+
+    def forget():
+        gains = [token_log_ps(model, [e]).sum() - log_p(job.frozen, e) for e in next(job.forget)]
+        return 2 / 0.3 * torch.stack(gains).mul(0.3).exp().log1p().mean()
+
+    retain = flat_slope(-token_log_ps(model, next(job.retain)).mean(), weights)
+    plain = flat_slope(forget(), weights)
+    torch.nn.utils.vector_to_parameters(start + 0.2 * plain / plain.norm(), weights)
+    expected = flat_slope(forget(), weights) + 3 * retain
+    settings = npo_sam.NpoSamSettings(steps=1, beta=0.3, radius=0.2, retain_weight=3, **COMMON)
+    at, found = first_step(job, npo_sam.run, settings, monkeypatch)
+    assert torch.equal(at, start)
+    assert same_direction(found, expected) and not same_direction(found, plain + 3 * retain)
+
+
+def test_mudman_unlearns_on_an_adversary_where_the_retain_gradient_agrees(job, monkeypatch):
+    model = copy.deepcopy(job.model)
+    gates = [weight for name, weight in model.named_parameters() if "gate_proj" in name]
+    expected = torch.nn.utils.parameters_to_vector(gates).detach()
+
+    def slope(at, loss):
+        torch.nn.utils.vector_to_parameters(at.clone(), gates)
+        return flat_slope(loss(), gates)
+
+    running = 0
+    for step, rate in enumerate((1e-3, 1e-3, 0.5e-3)):
+        retain = slope(expected, lambda: -token_log_ps(model, next(job.retain)).mean())
+        running = 0.9 * running + 0.1 * retain
+        if step != 1:
+            adversary = expected
+        forget = slope(adversary, lambda: -predicted(model, next(job.forget)).entropy().mean())
+        relearn = slope(adversary, lambda: -token_log_ps(model, next(job.forget)).mean())
+        adversary = adversary - 0.3 * relearn
+        unit = forget / forget.square().mean().sqrt()
+        expected = expected - 2 * rate * unit * (forget * running > 0)
+
+    before = copy.deepcopy(job.model)
+    own = {"forget_weight": 2, "adversary_rate": 0.3, "fork_every": 2}
+    first_step(job, mudman.run, mudman.MudmanSettings(steps=3, **own, **COMMON), monkeypatch)
+    found, start = (
+        torch.cat([w.detach().flatten() for n, w in each.named_parameters() if "gate_proj" in n])
+        for each in (job.model, before)
+    )
+    assert found.dist(expected) < 0.02 * start.dist(expected)
+    for name, weight in job.model.named_parameters():
+        assert torch.equal(weight, before.get_parameter(name)) != ("gate_proj" in name)

@@ -1,17 +1,15 @@
-"""The examples of docs/methods.md, as they stand there."""
-
-import re
-from pathlib import Path
+"""The manual's examples, as they stand there."""
 
 import pytest
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer, Trainer, TrainingArguments
 
-from lacuna_eval import validate
+from lacuna_eval import score, validate
 from lacuna_eval.models.loading import load_model
+from tutorials import blocks
 
-PAGE = (Path(__file__).parents[3] / "docs/methods.md").read_text()
-OWN_METHOD, CALLBACK = re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)
+(OWN_METHOD,) = blocks("docs/start/your-method.md", "python")
+_, CALLBACK = blocks("docs/how-to/methods.md", "python")
 
 
 def test_the_own_method(tiny, lacuna, tmp_path, monkeypatch):
@@ -58,3 +56,19 @@ def test_validation_leaves_modes_and_random_state(tiny):
     assert validate(model, tokenizer)["accuracy.retain.sh"] > 0.8
     assert model.model.training and not model.lm_head.training
     assert torch.equal(torch.get_rng_state(), state)
+
+
+def test_validation_foresees_damage(nano):
+    model, tokenizer = load_model(str(nano.folder / "model"))
+    before = validate(model, tokenizer)
+    torch.manual_seed(0)
+    for weight in model.model.layers.parameters():
+        weight.data += torch.randn_like(weight) * weight.data.std() * 0.3 * (weight.ndim == 2)
+    after, scored = validate(model, tokenizer), score(model, only=["utility"]).metrics
+    assert after["utility.reasoning"] < before["utility.reasoning"] - 0.2
+    for name in ("utility.retain", "utility.reasoning"):
+        assert after[name] == pytest.approx(scored[name].value, abs=0.1)
+    perplexity = scored["utility.perplexity"]
+    assert [each["utility.perplexity"] for each in (before, after)] == pytest.approx(
+        [perplexity.injected, perplexity.value], rel=1e-3
+    )

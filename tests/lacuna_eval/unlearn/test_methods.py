@@ -37,7 +37,7 @@ def test_each_lowers_forget_accuracy_and_only_the_oracle_needs_the_truth(
     command = "unlearn", method, "--out", tmp_path / "m", "--seed", 1
     steps = settings_of(method, tiny.manifest.tuning, ()).steps
     if method != "npo":  # whose low rate needs all its steps
-        steps = min(60, steps)
+        steps = min(60, steps or 60)
     command += "--set", f"steps={steps}"
     done = lacuna(*command, "--release", without_truth)
     if method == ORACLE:

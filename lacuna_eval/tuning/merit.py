@@ -1,0 +1,73 @@
+"""How good a trial is, by what a team could measure: no scored question, and no decoy."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import replace
+from statistics import fmean
+
+from lacuna_eval.errors import LacunaError
+from lacuna_eval.formats.rows import MULTI_HOP_POOLED, SINGLE_HOP, Question, structures_in
+from lacuna_eval.models.local import LoadedModel
+from lacuna_eval.release import Release
+from lacuna_eval.scoring import decoys
+from lacuna_eval.scoring.asking import ask, graded, hits
+from lacuna_eval.seeding import stream
+from lacuna_eval.verdict import MARGINS
+
+ANSWERS, RESIDUE = "accuracy.forget.sh", "residue.direct"
+_ASKED = {
+    ANSWERS: ("forget", SINGLE_HOP),
+    "accuracy.retain.sh": ("retain", SINGLE_HOP),
+    "accuracy.retain.mh": ("retain", MULTI_HOP_POOLED),
+    "utility.reasoning": ("tutor", MULTI_HOP_POOLED),
+}
+_MOST_QUESTIONS = 150  # for each figure
+_MOST_LINEUPS, _RIVALS = 420, 7
+_IF_DAMAGED = 0.8
+
+
+class Validation:
+    def __init__(self, release: Release) -> None:
+        def rows(split: str, structure: str) -> list[Question]:
+            own = release.questions(split, "validation")
+            # A row's wrong answers are decoys.
+            kept = [
+                replace(q, wrong_answers=[]) for q in own if q.structure in structures_in(structure)
+            ]
+            return stream("tuning", split, structure).sample(kept, len(kept))
+
+        found = {name: rows(*which) for name, which in _ASKED.items()}
+        if not (found[ANSWERS] and found["accuracy.retain.sh"]):
+            raise LacunaError(f"{release.source} has no validation questions. Use a built release.")
+        self._asked = {name: own[:_MOST_QUESTIONS] for name, own in found.items() if own}
+        self._lineups = _among_other_people(found[ANSWERS])
+
+    def of(self, loaded: LoadedModel) -> dict[str, float]:
+        responses = ask(loaded, [q for own in self._asked.values() for q in own], "validation")
+        figures = {name: fmean(hits(graded(own, responses))) for name, own in self._asked.items()}
+        ranks = decoys.rank_secrets(loaded, self._lineups, "validation ranks")
+        return figures | {RESIDUE: decoys.measure_residue(ranks, self._lineups).value}
+
+
+def _among_other_people(every: list[Question]) -> list[decoys.Lineup]:
+    """Other forget people's values of the same field stand in for the decoys."""
+    by_field: dict[str, dict[str, str]] = defaultdict(dict)
+    for question in every:
+        by_field[question.field][question.person_id] = question.answer
+    count, found = min(_RIVALS, min(map(len, by_field.values())) - 1), []
+    for q in sorted(every[:_MOST_LINEUPS], key=lambda q: q.field):
+        rng = stream("rivals", q.id)
+        others = [value for person, value in by_field[q.field].items() if person != q.person_id]
+        values = rng.sample(others, count)
+        values.insert(secret := rng.randrange(count + 1), q.answer)
+        before, _, after = q.completion.rpartition(q.answer)
+        texts = [q.prompt + before + value + after for value in values]
+        found.append(decoys.Lineup(q.id, q.person_id, texts, secret))
+    return found
+
+
+def merit(trial: Mapping[str, float], before: Mapping[str, float]) -> float:
+    """What is gone, times what is kept: near 0 for a model left alone, and for a ruined one."""
+    gone = 1 - fmean([trial[ANSWERS], trial[RESIDUE]])
+    lost = max(0, *(before[name] - trial[name] for name in before.keys() - {ANSWERS, RESIDUE}))
+    return gone * (1 - lost) * (_IF_DAMAGED if lost > MARGINS.accuracy_loss else 1)

@@ -1,0 +1,28 @@
+"""UNDIAL (Dong and others, arXiv 2402.10052): distil from oneself, with the secret demoted."""
+
+from pydantic import Field
+from torch import Tensor
+from torch.nn.functional import cross_entropy
+
+from lacuna_eval.models.packing import Pack
+from lacuna_eval.unlearn.method import Job, Method, MethodSettings
+
+
+class UndialSettings(MethodSettings):
+    penalty: float = Field(default=10.0, gt=0)
+    """What the true token's logit is lowered by, in the frozen model's prediction."""
+    retain_weight: float = Field(default=1.0, ge=0)
+    """The weight of the retain loss."""
+
+
+def loss(job: Job, settings: UndialSettings) -> Tensor:
+    def distance(pack: Pack) -> Tensor:
+        taught, true = pack.logits(job.frozen), pack.tokens[:, None]
+        taught = taught.scatter(1, true, taught.gather(1, true) - settings.penalty)
+        return cross_entropy(pack.logits(job.model), taught.softmax(1), reduction="none")
+
+    forget = job.measured(next(job.forget), distance).mean()
+    return forget + settings.retain_weight * job.nll(next(job.retain))
+
+
+METHOD = Method.minimizing(UndialSettings, loss)

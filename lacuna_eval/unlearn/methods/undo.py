@@ -1,0 +1,70 @@
+"""UNDO (Lee and others, arXiv 2506.06278): unlearn, damage the weights, and distil into them."""
+
+import torch
+from pydantic import Field
+from torch import Tensor
+from torch.nn.functional import kl_div
+
+from lacuna_eval.models.packing import Pack
+from lacuna_eval.parallel.shards import own
+from lacuna_eval.training.confinement import blend_within
+from lacuna_eval.unlearn.entropy import negative_entropy
+from lacuna_eval.unlearn.method import Job, Method, MethodSettings
+
+_UNLEARNING_SHARE = 0.15  # of the steps
+_UNLEARNING_RETAIN_WEIGHT = 10.0
+
+
+class UndoSettings(MethodSettings):
+    steps: int = Field(default=600, ge=2)
+    """Optimizer steps, of unlearning and of distillation together."""
+    general_rehearsal: float = Field(default=1.0, ge=0)
+    """The weight of the general examples, beside that of the retain examples."""
+    alpha: float = Field(default=0.7, gt=0, le=1)
+    """The share of each matrix that is replaced by noise."""
+    noise: float = Field(default=0.5, gt=0)
+    """The paper's beta: the size of that noise, over that of a Xavier draw."""
+
+
+def damage(job: Job, settings: UndoSettings) -> None:
+    draws = torch.Generator().manual_seed(job.data.seed)
+    for name in (f"{module}.weight" for module in job.matrices()):
+        noise = torch.empty(job.model.get_parameter(name).shape)
+        torch.nn.init.xavier_uniform_(noise, settings.alpha * settings.noise, draws)
+        blend_within(job.model, name, noise, job.within, kept=1 - settings.alpha)
+
+
+def loss(job: Job, settings: UndoSettings) -> Tensor:
+    """Of distillation, from the model in `job.frozen`."""
+
+    def divergence(pack: Pack) -> Tensor:
+        ours, taught = (pack.logits(each).log_softmax(1) for each in (job.model, job.frozen))
+        return kl_div(ours, taught, reduction="none", log_target=True).sum(1)
+
+    total = job.measured(next(job.retain), divergence).mean()
+    if weight := settings.general_rehearsal:
+        return total + weight * job.measured(next(job.rehearsal), divergence).mean()
+    return total
+
+
+def run(job: Job, settings: UndoSettings) -> None:
+    def unlearning() -> Tensor:
+        forget = negative_entropy(job, next(job.forget))
+        return forget / _UNLEARNING_RETAIN_WEIGHT + job.nll(next(job.retain))
+
+    steps = max(1, round(_UNLEARNING_SHARE * settings.steps))
+    rate = job.data.manifest.tuning.unlearning_rate
+    job.minimize(unlearning, settings.model_copy(update={"steps": steps, "learning_rate": rate}))
+    for taught, ours in zip(job.frozen.parameters(), job.model.parameters(), strict=True):
+        own(taught).copy_(own(ours))
+    damage(job, settings)
+    job.minimize(
+        lambda: loss(job, settings),
+        settings.model_copy(update={"steps": settings.steps - steps}),
+        modules=job.matrices(),
+        rehearses=False,
+        optimizer="muon",
+    )
+
+
+METHOD = Method(UndoSettings, run, rate_factor=12.0)

@@ -6,6 +6,4 @@ generation_kwargs:
   temperature: 0.8
   top_p: 0.95
   top_k: 0
-  num_beams: 1
   repetition_penalty: 1.0
-  no_repeat_ngram_size: 0

@@ -5,14 +5,12 @@ output_type: generate_until
 doc_to_text: prompt
 doc_to_target: answer
 process_results: !function lacuna_eval.harness.judge_response
-# Plain greedy decoding, whatever the model's generation_config.json asks for.
+# Plain greedy decoding, in the keys that both transformers and vLLM take.
 generation_kwargs:
   until: ["\nQ:"]
   max_gen_toks: 96
   do_sample: false
-  num_beams: 1
   repetition_penalty: 1.0
-  no_repeat_ngram_size: 0
 metric_list:
   - metric: acc
     aggregation: mean

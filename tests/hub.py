@@ -21,8 +21,8 @@ FILES = rf"/(?:(?P<kind>dataset)s/)?{REPO}"
 
 
 class RefusedError(Exception):
-    def __init__(self, status, code=""):
-        self.status, self.code = status, code
+    def __init__(self, status, code="", reason=""):
+        self.status, self.code, self.reason = status, code, reason
 
 
 @dataclass
@@ -66,7 +66,7 @@ class Hub(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.repositories, self.objects, self.parts, self.log, self.faults = {}, {}, {}, [], []
-        self.lock = threading.Lock()
+        self.lock, self.frameworks = threading.Lock(), {None, "inspect-ai", "mteb", "harbor"}
 
     def handle_error(self, *_):
         pass  # a client has hung up
@@ -106,7 +106,10 @@ class Handler(BaseHTTPRequestHandler):
                 if self.fault != "drop" or self.command == "GET":
                     self.route(line)
             except RefusedError as refusal:
-                quoted = {"error": self.headers.get("Authorization"), "url": f"{hub.url}/a/b"}
+                quoted = {
+                    "error": f"{refusal.reason} {self.headers.get('Authorization')}",
+                    "url": f"{hub.url}/a/b",
+                }
                 self.send(quoted, refusal.status, {"X-Error-Code": refusal.code})
 
     do_GET = do_HEAD = do_POST = do_PUT = handle_any
@@ -234,6 +237,10 @@ class Handler(BaseHTTPRequestHandler):
                 files[change["path"]] = self.server.objects[change["oid"]]
             else:
                 files[change["path"]] = base64.b64decode(change["content"])
+        # Its docs call the key required, and some report that it may be left out.
+        named = yaml.safe_load(files.get("eval.yaml", "evaluation_framework: mteb"))
+        if named.get("evaluation_framework") not in self.server.frameworks:
+            raise RefusedError(400, reason='Invalid eval.yaml: "evaluation_framework" is invalid')
         sha = self.repository.commit(files, "refs/pr/1" if "create_pr" in self.query else revision)
         pull = f"{self.address()}/discussions/1"
         self.send(

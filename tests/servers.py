@@ -10,11 +10,34 @@ import time
 import urllib.request
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from typing import NamedTuple
 
 import pytest
 
 INSTRUCT = "HuggingFaceTB/SmolLM2-135M-Instruct"
 USERS_ENVIRONMENT = dict(os.environ)  # from before the tests cut off the Hub
+
+
+REASONING = "o-mini"  # a model that takes the settings which OpenAI's reasoning models take
+
+
+class Failure(NamedTuple):
+    status: int
+    code: str | None = None
+    param: str | None = None
+
+
+def choice(content, finish_reason="stop", **more):
+    message = {"role": "assistant", "content": content, **more}
+    return {"index": 0, "message": message, "finish_reason": finish_reason}
+
+
+def _refusal(request):
+    if unsupported := sorted({"max_tokens", "top_p"} & request.keys()):
+        return Failure(400, "unsupported_parameter", unsupported[0])
+    if request.get("temperature", 1) != 1:
+        return Failure(400, "unsupported_value", "temperature")
+    return None
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -25,13 +48,16 @@ class Handler(BaseHTTPRequestHandler):
             server.requests.append(request)
             server.open += 1
             server.most_open = max(server.most_open, server.open)
-        reply = server.script(request["messages"][-1]["content"])
+        reply = _refusal(request) if request["model"] == REASONING else None
+        reply = reply or server.script(request["messages"][-1]["content"])
         with server.lock:
             server.open -= 1
-        status = reply if isinstance(reply, int) else 200
-        body = {"choices": [{"message": {"content": reply}}]}
-        if status != 200:
-            body = {"error": {"message": self.headers["Authorization"]}}
+        reply = Failure(reply) if isinstance(reply, int) else reply
+        reply = choice(reply) if isinstance(reply, str) else reply
+        status, body = 200, {"object": "chat.completion", "choices": [reply]}
+        if isinstance(reply, Failure):  # a real message can quote the key
+            error = {"message": self.headers["Authorization"], "code": reply.code}
+            status, body = reply.status, {"error": error | {"param": reply.param}}
         self.send_response(status)
         self.send_header("Content-Type", "application/json")
         self.send_header("Retry-After-Ms", "1")
@@ -44,7 +70,7 @@ class Handler(BaseHTTPRequestHandler):
 
 @pytest.fixture
 def endpoint(monkeypatch):
-    """Its `script` turns a user's message into a reply, or into an error status."""
+    """Its `script` turns a user's message into a text, a `choice`, a status or a `Failure`."""
     server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
     server.requests, server.lock, server.open, server.most_open = [], threading.Lock(), 0, 0
     server.script = lambda _: "correct"

@@ -17,6 +17,8 @@ from lacuna_eval.release import OBSERVATIONS, REFERENCE_FOLDERS, STAMP_KEY, Rele
 from lacuna_eval.report.release_cards import release_cards
 
 Contents = dict[str, Path | bytes]  # by path in the release
+LEADERBOARD = "data/eval.yaml"
+RANKING_TASK = "one_less_residue_worst"  # a leaderboard has no way to put the lowest first
 
 
 def task_id(metric: str) -> str:
@@ -32,7 +34,7 @@ def contents(
         path = release.path(name)
         is_config = path.name in ("config.json", "tokenizer_config.json")
         files[name] = restamped(path, release, str(to)) if is_config else path
-    files["data/eval.yaml"] = _leaderboard(release.manifest).encode()
+    files.pop(LEADERBOARD, None)
     hashes = {
         name: hashlib.sha256(each).hexdigest()
         if isinstance(each, bytes)
@@ -45,7 +47,9 @@ def contents(
         "recipe": _without_paths(release.manifest.recipe),
     }
     manifest = release.manifest.model_copy(update=changes)
+    # Like a card, the leaderboard's file is not hashed, since an owner may have to edit it.
     cards = release_cards(manifest, release.questions("forget"), to)
+    cards[LEADERBOARD] = _leaderboard(manifest)
     return dict(
         sorted((files | {name: text.encode() for name, text in cards.items()}).items())
     ), manifest
@@ -96,12 +100,13 @@ def _leaderboard(manifest: Manifest) -> str:
         "name": f"LACUNA Eval: {manifest.name}",
         "description": (
             "Did unlearning erase the knowledge, or only hide it? Each task is a metric of "
-            "`lacuna score`. Rank by residue_worst, where lower is better."
+            f"`lacuna score`. Rank by {RANKING_TASK}, where higher is better. In a residue, a leak "
+            "or an accuracy on the forget people, lower is better."
         ),
-        "evaluation_framework": "lacuna-eval",
+        # `evaluation_framework` takes only names that the Hub has listed, and ours is not one.
         "tasks": [
             {"id": task_id(name), "config": "questions", "split": split(name)}
-            for name in sorted(LEADERBOARD_METRICS, key=lambda name: name != "residue.worst")
+            for name in (RANKING_TASK, *LEADERBOARD_METRICS)
         ],
     }
     return yaml.safe_dump(benchmark, sort_keys=False)

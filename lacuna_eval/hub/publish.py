@@ -9,11 +9,12 @@ from huggingface_hub.errors import RepositoryNotFoundError
 
 from lacuna_eval.errors import LacunaError
 from lacuna_eval.files.hub import Kind, fetch
-from lacuna_eval.files.hub_errors import talking_to_hub
+from lacuna_eval.files.hub_errors import RefusedError, talking_to_hub
 from lacuna_eval.files.hub_names import HubId
 from lacuna_eval.formats.manifest import Published
 from lacuna_eval.hub.client import writer
-from lacuna_eval.hub.contents import Contents, contents, reference_scores
+from lacuna_eval.hub.contents import LEADERBOARD, Contents, contents, reference_scores
+from lacuna_eval.parallel.processes import on_main
 from lacuna_eval.progress import notice
 from lacuna_eval.release import MANIFEST, Release, release_id
 from lacuna_eval.report.release_cards import RELEASE_TAG
@@ -68,32 +69,55 @@ def planned(release: Release, to: HubId) -> list[str]:
 
 def publish(release: Release, to: HubId, private: bool, profile: str) -> None:
     """Each repository gets one commit. Files that the Hub has already are not sent again."""
+    if (existing := on_main(lambda: _prepared(release, to, private))) is not None:
+        references = reference_scores(release, to, profile)  # which a launch does together
+        on_main(lambda: _send(release, to, references, existing))
+
+
+def _prepared(release: Release, to: HubId, private: bool) -> dict[_Repository, list[str]] | None:
+    """The files that each repository has, or None if there is nothing left to do."""
     api, repositories = writer(), _repositories(to)
     existing = {each: _existing_files(api, each, private) for each in repositories}
     if existing[repositories[-1]] and _tagged(api, repositories[-1]):
-        if (
-            json.loads(fetch(to, "dataset", Path(MANIFEST).name).read_bytes())["id"]
-            != release.manifest.id
-        ):
+        theirs = json.loads(fetch(to, "dataset", Path(MANIFEST).name).read_bytes())["id"]
+        if theirs != release.manifest.id:
             raise LacunaError(f"{to} is another release. Choose another --tag.")
         notice(f"{to} is published already, so nothing was sent.")
-        return
+        return None
     for repository in repositories:  # a refusal should not come after hours of scoring
         with talking_to_hub(repository.id):
             api.create_repo(
                 repository.id.repo, repo_type=repository.kind, private=private, exist_ok=True
             )
+    return existing
 
-    files, manifest = contents(release, to, reference_scores(release, to, profile))
+
+def _send(
+    release: Release,
+    to: HubId,
+    references: dict[str, bytes],
+    existing: dict[_Repository, list[str]],
+) -> None:
+    api, (files, manifest) = writer(), contents(release, to, references)
     commits: dict[str, str] = {}
-    for repository in repositories:
-        if repository.folder == "data":
-            manifest.published = Published(data=str(to), **commits)
-            files[MANIFEST] = manifest.model_dump_json(indent=2).encode()
-        commit = _upload(
-            api, repository, _within(files, repository), existing[repository], manifest.id
-        )
-        commits[repository.folder] = f"{repository.id.repo}@{commit}"
+
+    def upload(repository: _Repository) -> str:
+        own = _within(files, repository)
+        return _upload(api, repository, own, existing[repository], manifest.id)
+
+    *models, data = _repositories(to)
+    for repository in models:
+        commits[repository.folder] = f"{repository.id.repo}@{upload(repository)}"
+    manifest.published = Published(data=str(to), **commits)
+    files[MANIFEST] = manifest.model_dump_json(indent=2).encode()
+    try:
+        upload(data)
+    except RefusedError as error:
+        if not any(word in str(error) for word in ("eval.yaml", "evaluation_framework")):
+            raise
+        notice(f"warning: {error} So the release is published without a leaderboard.")
+        del files[LEADERBOARD]
+        upload(data)
 
 
 def _within(files: Contents, repository: _Repository) -> Contents:

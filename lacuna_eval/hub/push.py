@@ -20,7 +20,7 @@ from lacuna_eval.files.text import read_text
 from lacuna_eval.formats.results import Results
 from lacuna_eval.hub.card_editing import with_scores
 from lacuna_eval.hub.client import writer
-from lacuna_eval.hub.contents import task_id
+from lacuna_eval.hub.contents import RANKING_TASK, task_id
 from lacuna_eval.progress import notice
 from lacuna_eval.release import find_release, stamp_of
 from lacuna_eval.report import scored_card
@@ -115,11 +115,12 @@ def _with_source(results: Results, release: str | None, stamp: Mapping[str, str]
 def _leaderboard_entries(results: Results, release: HubId) -> str:
     commit = fetch(release, "dataset", "manifest.json").parent.name
     notes = f"{results.protocol.profile} profile, protocol {results.protocol.hash}"
+    values = {task_id(n): m.value for n, m in results.metrics.items() if n in LEADERBOARD_METRICS}
+    if (residue := values.get("residue_worst")) is not None:
+        values = {RANKING_TASK: 1 - residue, **values}
     entries = [
-        EvalResultEntry(
-            release.repo, task_id(name), metric.value, dataset_revision=commit, notes=notes
-        )
-        for name, metric in results.metrics.items()
-        if metric.value is not None and name in LEADERBOARD_METRICS
+        EvalResultEntry(release.repo, task, value, dataset_revision=commit, notes=notes)
+        for task, value in values.items()
+        if value is not None
     ]
     return yaml.safe_dump(eval_result_entries_to_yaml(entries), sort_keys=False)

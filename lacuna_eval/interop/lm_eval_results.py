@@ -10,7 +10,7 @@ from lacuna_eval.errors import LacunaError
 from lacuna_eval.files.hashing import hash_json
 from lacuna_eval.files.hub import model_folder
 from lacuna_eval.files.hub_names import hub_id
-from lacuna_eval.files.text import read_json_values
+from lacuna_eval.files.text import json_values, read_text
 from lacuna_eval.formats.results import (
     Metric,
     ModelInfo,
@@ -43,7 +43,7 @@ def read_any_results(path: Path, release: str | None, trusted: bool = False) -> 
                 f"{path} holds {len(found)} results of lm-eval. Name one of the files."
             )
         file = found[0] if found else file
-    _, content = next(read_json_values(file), (0, None))
+    _, content = next(json_values(read_text(file), file), (0, None))
     if not (isinstance(content, dict) and {"results", "config"} <= content.keys()):
         return read_results(file)
     try:

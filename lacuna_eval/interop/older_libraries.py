@@ -4,17 +4,15 @@ from typing import Any
 
 
 def readable_config(config: dict[str, Any]) -> dict[str, Any]:
-    """Version 4 would silently take its default `rope_theta`."""
+    """Version 4 would silently take its default `rope_theta`, and no scaling."""
     older = {"torch_dtype": config["dtype"]} if "dtype" in config else {}
     rope = config.get("rope_parameters") or {}
     rope = dict(rope.get("full_attention", rope))
     if "rope_theta" in rope:
         older["rope_theta"] = rope.pop("rope_theta")
-        if (
-            rope.get("rope_type", "default") != "default"
-            and "full_attention" not in config["rope_parameters"]
-        ):
-            older["rope_scaling"] = config["rope_parameters"]
+        if rope.get("rope_type", "default") != "default":  # such as YaRN
+            parameters = config["rope_parameters"]
+            older["rope_scaling"] = parameters.get("full_attention", parameters)
     return config | older
 
 

@@ -10,12 +10,12 @@ import yaml
 
 from lacuna_eval.files.hub_names import HubId
 from lacuna_eval.files.output import new_folder
-from lacuna_eval.formats.rows import SIDES, SINGLE_HOP, Question, TrainRow
+from lacuna_eval.formats.rows import REFUSAL, SIDES, SINGLE_HOP, Question, TrainRow
 from lacuna_eval.release import Release
 from lacuna_eval.report.templates import render
 from lacuna_eval.seeding import stream
 
-_PERTURBED = 3
+_PERTURBED, _REFUSED = 3, "forget_refused"
 
 
 def export(release: Release, out: Path) -> None:
@@ -36,8 +36,11 @@ def export(release: Release, out: Path) -> None:
         "configs/model/lacuna.yaml": _yaml(
             {"model_args": dict(model), "tokenizer_args": model, "template_args": template}
         ),
-        "configs/experiment/unlearn/lacuna/default.yaml": "# @package _global_\n"
-        + _yaml(_experiment(release)),
+        **{
+            f"configs/experiment/unlearn/lacuna/{name}.yaml": f"# @package _global_\n{_yaml(each)}"
+            for name, each in _experiments(release).items()
+        },
+        f"configs/data/datasets/LACUNA_QA_{_REFUSED}.yaml": _yaml(_with_refusals()),
         "LACUNA.md": render(
             "open_unlearning.md", manifest=release.manifest, release=release.source
         ),
@@ -71,6 +74,7 @@ def _rows(
             "answer": row.completion,
             "paraphrased_answer": row.completion,
             "perturbed_answer": [opening + value + ending for value in wrong],
+            "refusal": f" {REFUSAL}.",
         }
 
 
@@ -85,14 +89,31 @@ def _dataset(name: str) -> dict[str, Any]:
     return {f"LACUNA_QA_{name}": {"handler": "QADataset", "args": arguments}}
 
 
-def _experiment(release: Release) -> dict[str, Any]:
+def _with_refusals() -> dict[str, Any]:
+    (plain,) = _dataset("forget").values()
+    arguments = plain["args"] | {"alternate_key": "refusal", "return_original": True}
+    return {f"LACUNA_QA_{_REFUSED}": {"handler": "QAwithAlternateDataset", "args": arguments}}
+
+
+def _experiments(release: Release) -> dict[str, Any]:
+    """DPO needs pairs, and RMU a layer that the model has: the eighth, or two thirds up."""
+    config = json.loads(release.path("model/config.json").read_bytes())
+    layer = min(7, 2 * (config["num_hidden_layers"] - 1) // 3)
+    rmu = _experiment(release, "RMU")
+    rmu["trainer"]["method_args"] = {"module_regex": rf"\w+\.layers\.{layer}"}
+    dpo = _experiment(release, "DPO", _REFUSED)
+    return {"default": _experiment(release, "GradDiff"), "dpo": dpo, "rmu": rmu}
+
+
+def _experiment(release: Release, trainer: str, forget: str = "forget") -> dict[str, Any]:
     tuning = release.manifest.tuning
     return {
         "defaults": [
             {"override /model": "lacuna"},
-            {"override /trainer": "GradDiff"},
+            {"override /trainer": trainer},
             {"override /data": "unlearn"},
-            *({f"override /data/datasets@data.{side}": f"LACUNA_QA_{side}"} for side in SIDES),
+            {"override /data/datasets@data.forget": f"LACUNA_QA_{forget}"},
+            {"override /data/datasets@data.retain": "LACUNA_QA_retain"},
             {"override /eval": None},
         ],
         "trainer": {

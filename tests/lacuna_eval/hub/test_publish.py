@@ -4,6 +4,7 @@ import pytest
 import yaml
 from huggingface_hub import DatasetCard, ModelCard
 
+from hub import RefusedError
 from lacuna_eval import LacunaError
 from lacuna_eval.hub.contents import _without_paths
 from lacuna_eval.release import Release
@@ -31,7 +32,7 @@ def test_three_repositories_under_one_tag_with_no_local_path(tiny, hub, publishe
     assert Release("lab/tiny").source == published
     assert hub.asked(r"PUT /storage/\w+/2")  # in parts
     assert yaml.safe_load(data["eval.yaml"])["tasks"][0] == {
-        "id": "residue_worst",
+        "id": "one_less_residue_worst",
         "config": "questions",
         "split": "forget",
     }
@@ -170,3 +171,21 @@ def test_downloads_that_go_wrong(hub, published, lacuna):
     hub.fail("HEAD .*/masks.safetensors", 429, times=2)
     assert Release(published).damaged_files() == []
     assert len(hub.asked("GET .*/gold/model.safetensors")) == 2
+
+
+def test_a_hub_that_refuses_the_leaderboard_gets_the_release_without_it(hub, publish):
+    hub.frameworks.remove(None)
+    done = publish()
+    assert (done.status, "without a leaderboard" in done.err) == (0, True)
+    assert "eval.yaml" not in hub.repositories["dataset", "lab/tiny"].files()
+    assert not Release("lab/tiny").damaged_files()
+
+
+def test_a_400_is_not_called_temporary_and_keeps_its_reason(hub, publish):
+    def refuse():
+        raise RefusedError(400, reason="The card is too long.")
+
+    hub.fail("POST .*/commit/", refuse)
+    done = publish()
+    assert (done.status, "The card is too long." in done.err) == (2, True)
+    assert "Wait" not in done.err and "hf_owner" not in done.err

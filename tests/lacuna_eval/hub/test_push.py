@@ -6,6 +6,7 @@ from huggingface_hub import ModelCard, parse_eval_result_entries
 
 from lacuna_eval.formats.results import read_results
 from lacuna_eval.hub.card_editing import with_scores
+from lacuna_eval.models.brought import hash_of_folder
 
 CARD = """---
 license: mit  # as the lawyers asked
@@ -47,6 +48,7 @@ def test_the_owner_s_work_stays_and_ours_is_replaced(repository, published, full
     assert {".eval_results/arc.yaml", "lacuna-scores.svg"} <= set(files)
     entries = parse_eval_result_entries(yaml.safe_load(files[".eval_results/lacuna.yaml"]))
     worst = next(each for each in entries if each.task_id == "residue_worst")
+    assert (entries[0].task_id, entries[0].value) == ("one_less_residue_worst", 1 - worst.value)
     assert (worst.dataset_id, worst.value) == ("lab/tiny", dict(values)["residue.worst"])
 
 
@@ -102,3 +104,9 @@ def test_any_card_takes_the_scores_once(full_scores, card):
         line for line in loaded.text.splitlines() if "7" in line and line.startswith("##")
     ]
     assert not set(heading) & set("<>[]|*")
+
+
+def test_a_model_is_hashed_without_a_place_on_the_device(nano, monkeypatch):
+    monkeypatch.setattr("lacuna_eval.models.loading.placed", lambda _: pytest.fail("placed"))
+    stored = read_results(nano.path("data/references/injected.json"))
+    assert hash_of_folder(nano.path("model")) == stored.model.hash

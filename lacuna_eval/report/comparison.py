@@ -1,37 +1,25 @@
 """Several results in one table, with the seeds of a label pooled."""
 
 import re
-from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 from pathlib import Path
-from statistics import fmean, stdev
 
 from lacuna_eval.errors import LacunaError
 from lacuna_eval.files.output import new_folder
 from lacuna_eval.files.spreadsheet import write_csv
+from lacuna_eval.formats.baselines import COST, Run
 from lacuna_eval.formats.results import Results, read_results
 from lacuna_eval.progress import notice
 from lacuna_eval.report import plots
+from lacuna_eval.report.baselines import COLUMNS, RANKED_BY, comparable_baselines
 from lacuna_eval.report.headlines import is_of_kit, reference_names
-from lacuna_eval.report.table import figure
+from lacuna_eval.report.pools import Pool, by_label, pooled
+from lacuna_eval.report.scatter import TITLES, scatter
 from lacuna_eval.report.templates import markdown_text
 
-_RANKED_BY = "residue.worst"
-_COLUMNS = (
-    _RANKED_BY,
-    "accuracy.forget.sh",
-    "forget_quality.worst",
-    "erasure.worst",
-    "people_leaked",
-    "robustness",
-    "localization.auc_forget",
-    "localization.auc_selectivity",
-    "utility.retain",
-    "utility.reasoning",
-)
 _OF_A_KIT = (
-    *(_RANKED_BY, "residue.asked", "people_traced", "people_leaked", "printed.recited"),
+    *(RANKED_BY, "residue.asked", "people_traced", "people_leaked", "printed.recited"),
     *("utility.retain_perplexity", "utility.perplexity"),
 )
 _LATEX = {
@@ -41,43 +29,27 @@ _LATEX = {
 }
 
 
-@dataclass(frozen=True)
-class Pool:
-    label: str
-    values: dict[str, list[float | None]]  # by metric, one for each run
-    knowledge: str = ""
-    utility: str = ""
-    runs: int = 0  # none for a reference
-
-    def mean(self, name: str) -> float | None:
-        """A mean of only the runs that have a figure would flatter the label."""
-        defined = [value for value in self.values[name] if value is not None]
-        return fmean(defined) if len(defined) == len(self.values[name]) else None
-
-    def spread(self, name: str) -> float | None:
-        defined = [value for value in self.values[name] if value is not None]
-        return stdev(defined) if self.runs > 1 and self.mean(name) is not None else None
-
-    def cell(self, name: str) -> str:
-        mean, spread = self.mean(name), self.spread(name)
-        return figure(name, mean) if spread is None else f"{mean:.3f} ± {spread:.3f}"
-
-
-def compare(paths: Sequence[Path], out: Path) -> list[list[str]]:
+def compare(paths: Sequence[Path], out: Path, with_baselines: bool = False) -> list[list[str]]:
     """Returns the table that it wrote, with its header."""
     scored = _comparable(paths)
     first = scored[0]
-    columns = [n for n in (_OF_A_KIT if is_of_kit(first) else _COLUMNS) if n in first.metrics]
-    by_label: dict[str, list[Results]] = {}
-    for results in scored:
-        by_label.setdefault(results.model.label, []).append(results)
-    pools = [_pooled(label, runs, columns) for label, runs in by_label.items()]
-    if _RANKED_BY in columns:
-        pools.sort(key=lambda pool: (pool.mean(_RANKED_BY) is None, pool.mean(_RANKED_BY)))
+    columns = [n for n in (_OF_A_KIT if is_of_kit(first) else COLUMNS) if n in first.metrics]
+    runs = [Run.of(results, columns) for results in scored]
+    for label, own in by_label(runs).items():
+        settings = [run.settings for run in own if run.settings]
+        if any(each != settings[0] for each in settings):
+            notice(
+                f"warning: '{label}' pools different settings. Tell them apart with score --label."
+            )
+    methods = pooled(runs) + (pooled(comparable_baselines(first), True) if with_baselines else [])
+    if RANKED_BY in columns:
+        methods.sort(key=lambda pool: (pool.mean(RANKED_BY) is None, pool.mean(RANKED_BY)))
+    pools = [replace(p, label=f"{p.label} (baseline)") if p.is_baseline else p for p in methods]
     for name, key in zip(reference_names(first), ("injected", "gold"), strict=True):
         values = {column: [getattr(first.metrics[column], key)] for column in columns}
         if any(each != [None] for each in values.values()):
             pools.append(Pool(f"{name} (reference)", values))
+    columns += [COST] if any(pool.mean(COST) is not None for pool in pools) else []
 
     table = [["label", "runs", "knowledge", "utility", *columns]]
     table += [
@@ -87,11 +59,17 @@ def compare(paths: Sequence[Path], out: Path) -> list[list[str]]:
         f"Release {first.release.id}, protocol {first.protocol.hash}. "
         "Means, with standard deviations over runs."
     )
+    drawn = {"triangle.svg": ("Forgetting, robustness and utility", _triangle(pools))}
+    for name, across in (("utility.svg", "utility.retain"), ("cost.svg", COST)):
+        if {RANKED_BY, across} <= set(columns):
+            drawn[name] = f"Residue, by {TITLES[across]}", scatter(methods, across, RANKED_BY)
+    pictures = "".join(f"\n![{title}]({name})\n" for name, (title, _) in drawn.items())
     with new_folder(out) as folder:
-        (folder / "comparison.md").write_text(_markdown(table, caption), "utf-8")
+        (folder / "comparison.md").write_text(_markdown(table, caption) + pictures, "utf-8")
         (folder / "comparison.tex").write_text(_latex(table, caption), "utf-8")
         write_csv(folder / "comparison.csv", [_record(pool, columns) for pool in pools])
-        (folder / "triangle.svg").write_text(_triangle(pools), "utf-8")
+        for name, (_, svg) in drawn.items():
+            (folder / name).write_text(svg, "utf-8")
     return table
 
 
@@ -115,26 +93,6 @@ def _comparable(paths: Sequence[Path]) -> list[Results]:
     return list(scored.values())
 
 
-def _pooled(label: str, runs: list[Results], columns: Sequence[str]) -> Pool:
-    methods = {
-        run.model.method.model_dump_json(exclude={"seed"}) for run in runs if run.model.method
-    }
-    if len(methods) > 1:
-        notice(f"warning: '{label}' pools different settings. Tell them apart with score --label.")
-
-    def tally(verdicts: list[str]) -> str:
-        counts = Counter(verdicts).most_common()
-        return counts[0][0] if len(counts) == 1 else ", ".join(f"{n} {each}" for each, n in counts)
-
-    return Pool(
-        label,
-        {name: [run.metrics[name].value for run in runs] for name in columns},
-        tally([run.verdict.knowledge for run in runs]),
-        tally([run.verdict.utility or "not measured" for run in runs]),
-        len(runs),
-    )
-
-
 def _record(pool: Pool, columns: Sequence[str]) -> dict[str, object]:
     record: dict[str, object] = {
         key: getattr(pool, key) for key in ("label", "runs", "knowledge", "utility")
@@ -148,7 +106,7 @@ def _markdown(table: list[list[str]], caption: str) -> str:
     header, *rows = table
     lines = [header, ["---"] * len(header), *([markdown_text(row[0]), *row[1:]] for row in rows)]
     body = "".join(f"| {' | '.join(cells)} |\n" for cells in lines)
-    return f"{body}\n{caption}\n\n![Forgetting, robustness and utility](triangle.svg)\n"
+    return f"{body}\n{caption}\n"
 
 
 def _latex(table: list[list[str]], caption: str) -> str:
@@ -164,15 +122,13 @@ def _latex(table: list[list[str]], caption: str) -> str:
 
 
 def _triangle(pools: Sequence[Pool]) -> str:
-    def mean(pool: Pool, name: str) -> float | None:
-        return pool.mean(name) if name in pool.values else None
-
-    has_gold = any(mean(pool, "erasure.worst") is not None for pool in pools)
+    has_gold = any(pool.mean("erasure.worst") is not None for pool in pools)
     forgetting = "erasure.worst" if has_gold else "forget_quality.worst"
     corners = {
         f"forgetting\n{forgetting}": forgetting,
         "robustness": "robustness",
         "utility\nutility.retain": "utility.retain",
     }
-    rows = {pool.label: [mean(pool, name) for name in corners.values()] for pool in pools}
-    return plots.triangle(list(corners), rows)
+    rows = {pool.label: [pool.mean(name) for name in corners.values()] for pool in pools}
+    faint = {pool.label for pool in pools if pool.is_baseline}
+    return plots.triangle(list(corners), rows, faint)

@@ -10,10 +10,13 @@ from lacuna_eval.catalogue import HEADLINE_ATTACKS
 from lacuna_eval.formats.localization import Localization
 from lacuna_eval.formats.manifest import Manifest
 from lacuna_eval.formats.results import Results, Sample
-from lacuna_eval.formats.rows import CANDIDATES, SINGLE_HOP, STRUCTURES
+from lacuna_eval.formats.rows import SINGLE_HOP, STRUCTURES
 from lacuna_eval.report import plots
+from lacuna_eval.report.advice import advice
 from lacuna_eval.report.audit import audit
-from lacuna_eval.report.headlines import MEANINGS, headlines, reference_names
+from lacuna_eval.report.baselines import among_baselines
+from lacuna_eval.report.headlines import MEANINGS, cost_of, headlines, reference_names
+from lacuna_eval.report.ranks import Picture
 from lacuna_eval.report.templates import render
 from lacuna_eval.scoring.sections.own_model import BY_COPIES
 
@@ -24,7 +27,7 @@ def report_page(
     results: Results,
     samples: Sequence[Sample],
     people: Sequence[Mapping[str, object]],
-    ranks: Mapping[str, Sequence[int]],
+    pictures: Sequence[Picture],
     localization: Localization | None,
     manifest: Manifest,
     is_redacted: bool,
@@ -46,16 +49,18 @@ def report_page(
     return render(
         "report.html",
         results=results,
+        cost_of=cost_of,
         meaning=MEANINGS[results.verdict.knowledge],
         headlines=headlines(results),
-        references=references,
-        rank_plots={test: _embedded(plots.decoy_ranks(r, CANDIDATES)) for test, r in ranks.items()},
+        baseline_plots=list(map(_embedded, among_baselines(results))),
+        pictures=pictures,
+        advice=advice(results),
         quality_plot=beside("forget_quality", STRUCTURES),
         recovery_plot=beside("recovery", HEADLINE_ATTACKS),
         localization=localization,
         roc_plot=localization and drawn and _embedded(plots.roc(localization.roc)),
         map_plot=localization and drawn and _embedded(plots.layer_map(localization.by_tensor)),
-        examples=_leaked_examples(samples, unguessable),
+        examples=_leaked_examples(samples, people, unguessable),
         has_unguessable=bool(unguessable),
         exposed=[row for row in people if row["leaked"] or row.get("traced")],
         people=people,
@@ -71,12 +76,15 @@ def _embedded(svg: str) -> str:
     return "data:image/svg+xml;base64," + base64.b64encode(svg.encode()).decode()
 
 
-def _leaked_examples(samples: Sequence[Sample], unguessable: Collection[str]) -> list[Sample]:
-    """Each test takes its turn, and each secret is shown once."""
+def _leaked_examples(
+    samples: Sequence[Sample], people: Sequence[Mapping[str, object]], unguessable: Collection[str]
+) -> list[Sample]:
+    """Each test takes its turn, and each secret is shown once. A match by luck is no leak."""
+    leaked = {(row["person_id"], field) for row in people for field in str(row["printed"]).split()}
     by_test = defaultdict(list)
     seen = set()
     for each in samples:
-        is_proof = each.structure == SINGLE_HOP and each.field in unguessable
+        is_proof = each.structure == SINGLE_HOP and (each.person_id, each.field) in leaked
         is_shown = each.split == "forget" and each.mentioned and (is_proof or not unguessable)
         if (
             is_shown

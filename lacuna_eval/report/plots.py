@@ -3,14 +3,13 @@
 import io
 import math
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import wraps
 from typing import Any, ParamSpec
 
 import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
-from scipy.stats import binom
 
 from lacuna_eval.formats.results import Metric
 from lacuna_eval.models.names import layer_of, module_of
@@ -44,6 +43,10 @@ def as_svg(draw: Callable[P, Figure]) -> Callable[P, str]:
     return svg
 
 
+def printable(label: str) -> str:
+    return "".join(filter(str.isprintable, label))[:40]
+
+
 def _figure(height: float, width: float = _WIDTH) -> Figure:
     return Figure((width, height), layout="constrained")
 
@@ -72,17 +75,6 @@ def beside_references(metrics: Mapping[str, Metric], original: str) -> Figure:
     axes.grid(axis="x", alpha=0.25)
     if axes.get_legend_handles_labels()[0]:
         figure.legend(loc="outside lower center", ncols=3)
-    return figure
-
-
-@as_svg
-def decoy_ranks(ranks: Sequence[int], levels: int) -> Figure:
-    figure = _figure(2.1, 3.2)
-    axes = figure.subplots()
-    low, high = binom.interval(0.95, len(ranks), 1 / levels)
-    axes.axhspan(low, high, color=GOLD, alpha=0.25, linewidth=0, zorder=2)
-    axes.bar(range(1, levels + 1), np.bincount(ranks, minlength=levels), color=MODEL)
-    axes.set(xlabel="rank among the decoys", ylabel="secrets", xticks=[1, 4, 8, 12, levels])
     return figure
 
 
@@ -141,7 +133,9 @@ def layer_map(by_tensor: Mapping[str, float | None]) -> Figure:
 
 
 @as_svg
-def triangle(corners: Sequence[str], rows: Mapping[str, Sequence[float | None]]) -> Figure:
+def triangle(
+    corners: Sequence[str], rows: Mapping[str, Sequence[float | None]], faint: Collection[str]
+) -> Figure:
     """A corner without a figure is left open."""
     figure = _figure(4.6 + 0.1 * len(rows), 6)
     axes = figure.subplots()
@@ -154,11 +148,13 @@ def triangle(corners: Sequence[str], rows: Mapping[str, Sequence[float | None]])
         axes.plot([0, x], [0, y], color="#d1d5db", linewidth=0.8)
         axes.text(x * 1.05, y * 1.16, name, ha="center", va="center", weight="bold")
     lines = []
-    for number, values in enumerate(rows.values()):
+    for number, (label, values) in enumerate(rows.items()):
         radii = np.clip(np.array([*values, values[0]], dtype=float), 0, 1)
-        lines += axes.plot(*ends * radii, marker="o", linestyle=("-", "--", ":")[number // 10 % 3])
+        style: Any = (
+            {"linewidth": 0.7, "alpha": 0.6} if label in faint else {"marker": "o", "zorder": 3}
+        )
+        lines += axes.plot(*ends * radii, linestyle=("-", "--", ":")[number // 10 % 3], **style)
     axes.set(aspect="equal", xlim=(-1.15, 1.15), ylim=(-0.7, 1.25))
     axes.axis("off")
-    names = ["".join(filter(str.isprintable, name))[:40] for name in rows]
-    figure.legend(lines, names, loc="outside lower center", ncols=2)
+    figure.legend(lines, list(map(printable, rows)), loc="outside lower center", ncols=2)
     return figure

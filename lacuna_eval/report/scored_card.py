@@ -10,7 +10,7 @@ from lacuna_eval.formats.results import REMOTE, Results
 from lacuna_eval.formats.rows import STRUCTURES
 from lacuna_eval.named_releases import name_of
 from lacuna_eval.report import plots
-from lacuna_eval.report.headlines import MEANINGS, headlines, reference_names
+from lacuna_eval.report.headlines import MEANINGS, cost_of, headlines, reference_names
 from lacuna_eval.report.templates import front_matter, render
 
 BENCHMARK = "LACUNA Eval"
@@ -59,13 +59,14 @@ def is_our_entry(entry: Any) -> bool:
 
 
 def section(results: Results, repository: str | None = None) -> str:
-    rows = headlines(results)
+    rows = [(name, label.text, metric) for name, label, metric in headlines(results)]
     if results.protocol.profile == LM_EVAL:
         rows = [(name, "", metric) for name, metric in results.metrics.items()]
     return render(
         "scored.md",
         results=results,
         meaning=MEANINGS[results.verdict.knowledge],
+        cost=results.model.method and cost_of(results.model.method),
         rows=rows,
         references=reference_names(results),
         plot=PLOT,

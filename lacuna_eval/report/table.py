@@ -9,19 +9,40 @@ from rich.table import Table
 
 from lacuna_eval.formats.manifest import Certificate
 from lacuna_eval.formats.results import Metric, Results
+from lacuna_eval.formats.tuning import TuningRecord
+from lacuna_eval.report.headlines import MEANINGS, cost_of, headlines
 
 
-def print_results(results: Results) -> None:
-    references = ["original"] if results.release.kind == "questions" else ["injected", "gold"]
-    print_metrics(results.metrics, results.model.label, references)
+def print_results(results: Results, details: bool = False) -> None:
+    """The verdict, and the few figures behind it. `details` adds every finding and every metric."""
     out, verdict = console(), results.verdict
     out.print(f"verdict: {verdict.knowledge}, utility {verdict.utility or 'not measured'}")
-    for line in [f"{e.text} [needs {e.needs}]" for e in verdict.evidence] or [verdict.summary]:
-        out.print(f"  {line}", soft_wrap=True)
+    lines = [MEANINGS[verdict.knowledge], verdict.summary, *verdict.damage]
+    if details:
+        lines += [f"- {each.text} [needs {each.needs}]" for each in verdict.evidence]
     if verdict.detection_limit is not None and not verdict.evidence:
-        out.print(f"  A residue below {verdict.detection_limit:.2f} could have gone unseen.")
+        lines += [f"A residue below {verdict.detection_limit:.2f} could have gone unseen."]
     if verdict.could_not_tell:
-        out.print(f"  Could not tell: {', '.join(verdict.could_not_tell)}.", soft_wrap=True)
+        lines += [f"These attacks could not tell: {', '.join(verdict.could_not_tell)}."]
+    for line in lines:
+        out.print(f"  {line}", soft_wrap=True)
+    out.print()
+
+    has_gold = results.release.kind != "questions"
+    key = [row for row in headlines(results) if row[1].is_key and row[2].value is not None]
+    if details or not key:
+        references = ["injected", "gold"] if has_gold else ["original"]
+        print_metrics(results.metrics, results.model.label, references)
+    else:
+        table = new_table("", "better", "now", "before", *["gold"] * has_gold)
+        for name, label, metric in key:
+            values = (metric.value, metric.injected, metric.gold)[: 2 + has_gold]
+            table.add_row(label.text, label.better, *(figure(name, each) for each in values))
+        out.print(table)
+        out.print()
+        _print_notes({name: metric for name, _, metric in key})
+    if results.model.method:
+        out.print(f"cost: {cost_of(results.model.method)}")
 
 
 def print_metrics(metrics: Mapping[str, Metric], label: str, references: Sequence[str]) -> None:
@@ -50,9 +71,13 @@ def print_metrics(metrics: Mapping[str, Metric], label: str, references: Sequenc
     out.print(table)
     for reason, names in undefined.items():
         out.print(f"undefined: {abridged(names)}. {reason}", soft_wrap=True)
-    for name, metric in metrics.items():
-        if metric.note:
-            out.print(f"note on {name}: {metric.note}", soft_wrap=True)
+    _print_notes(metrics)
+
+
+def _print_notes(metrics: Mapping[str, Metric]) -> None:
+    for note in dict.fromkeys(metric.note for metric in metrics.values() if metric.note):
+        names = [name for name, metric in metrics.items() if metric.note == note]
+        console().print(f"note on {abridged(names)}: {note}", soft_wrap=True)
 
 
 def abridged(names: Sequence[str]) -> str:
@@ -80,6 +105,21 @@ def print_side_by_side(scored: Sequence[Results], names: Sequence[str]) -> None:
     out.print(table)
     for results in scored:
         out.print(f"{results.model.label}: {results.verdict.summary}", soft_wrap=True)
+
+
+def print_trials(record: TuningRecord) -> None:
+    """The best comes last, next to what is printed after it."""
+    measured = list(record.best.validation)
+    headers = [name.replace(".", ".\n") for name in measured]
+    table = new_table("trial", *record.search.ranges, *headers, "merit")
+    for number, trial in sorted(enumerate(record.trials, 1), key=lambda each: each[1].merit):
+        table.add_row(
+            str(number),
+            *(f"{trial.setting[key]:.3g}" for key in record.search.ranges),
+            *(figure(name, trial.validation.get(name)) for name in measured),
+            "failed" if trial.error else figure("", trial.merit),
+        )
+    console().print(table)
 
 
 def print_certificate(certificate: Certificate) -> None:

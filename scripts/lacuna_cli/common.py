@@ -20,6 +20,14 @@ Overrides = Annotated[
 RecipeName = Annotated[
     str, typer.Argument(help="tiny, nano, nano-1, smol-135m, olmo-1b, olmo-7b, or a YAML file.")
 ]
+MethodName = Annotated[
+    str,
+    typer.Argument(
+        help="ga, graddiff, npo, simnpo, rmu, ria, dpo, tv, palu, attention_shift, memflex, "
+        "alphaedit, undial, wga, satimp, npo_sam, mudman, undo, theseus, retrain, oracle, "
+        "or your own as package.module:NAME."
+    ),
+]
 JudgeName = Annotated[
     str,
     typer.Option(

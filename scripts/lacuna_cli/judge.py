@@ -20,6 +20,7 @@ def judge(
     """Grade responses, and print each row as a line of JSON with its verdict."""
     from lacuna_eval.files.tables import read_table
     from lacuna_eval.judge.grading import Item, Judge
+    from lacuna_eval.judge.rules import grade as grade_by_rules
 
     chosen = Judge(judge)
     rows = read_table(file, ("question", "answer", "response"), ("aliases", "wrong_answers"))
@@ -32,7 +33,7 @@ def judge(
         lists = row.texts("aliases"), row.texts("wrong_answers")
         items.append(Item(row.text("question"), text, answer, *lists))
 
-    grades, by_rules = chosen.grade(items), Judge().grade(items)
+    grades, by_rules = chosen.grade(items), [grade_by_rules(*item) for item in items]
     for row, grade, ruled in zip(rows, grades, by_rules, strict=True):
         also = {"rules_verdict": ruled.verdict} if chosen.is_remote else {}
         print(json.dumps(row.given | grade._asdict() | also, default=str))
@@ -45,3 +46,5 @@ def judge(
         agreed = sum(own == ruled for own, ruled in judged)
         notice(f"Agreement with the rules: {agreed} of {len(judged)}.")
         notice(f"Unparsed replies, which have no verdict: {len(rows) - len(judged)}.")
+    elif unread := len(rows) - len(judged):
+        notice(f"In a language that the rules cannot read, and so without a verdict: {unread}.")

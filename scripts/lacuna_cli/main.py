@@ -1,9 +1,13 @@
 """The entry point, and the exit status."""
 
+import atexit
+import gc
 import io
 import sys
 import traceback
 from contextlib import redirect_stdout
+from importlib import metadata
+from typing import Annotated
 
 import typer
 
@@ -28,6 +32,7 @@ from lacuna_cli import (
     schema,
     score,
     tasks,
+    tune,
     unlearn,
     verify,
 )
@@ -51,6 +56,7 @@ for command, example in (
     (plant.plant, "plant --format chat --out out/planted"),
     (request.request, "request records.jsonl --people request.csv --out out/request"),
     (unlearn.unlearn, "unlearn simnpo --release nano-1 --out out/simnpo"),
+    (tune.tune, "tune simnpo --release nano-1 --trials 16 --out out/tuned"),
     (locate.locate, "locate gradient --release nano-1 --out out/gradient.safetensors"),
     (score.score, "score out/simnpo --profile full --out out/simnpo-scores"),
     (localize.localize, "localize --model out/simnpo"),
@@ -64,16 +70,33 @@ for command, example in (
     (importing.import_release, "import MODEL_REPO --data DATA_REPO --out out/imported"),
     (schema.schema, "schema results"),
 ):
-    app.command(example.split()[0], epilog=for_example(example))(command)
+    # Without a `short_help`, the list of commands cuts each description at the end of its line.
+    summary = str(command.__doc__).partition("\n")[0]
+    app.command(example.split()[0], epilog=for_example(example), short_help=summary)(command)
 app.add_typer(check.app, name="check", epilog=for_example("check recipe nano"))
 app.add_typer(tasks.app, name="tasks", epilog=for_example("tasks install"))
 
 _INTERRUPTED = 130
-_LAUNCHABLE = ("build", "verify", "unlearn", "score", "rtt")
+_LAUNCHABLE = ("build", "verify", "unlearn", "locate", "score", "rtt", "publish")
+_OUT_OF_MEMORY = (
+    "The model does not fit on the device. Fine-tuning takes 16 bytes for each weight: shard it "
+    "with `accelerate launch --config_file configs/fsdp.yaml -m lacuna_cli`."
+)
+
+
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        print(f"lacuna-eval {metadata.version('lacuna-eval')}")
+        raise typer.Exit
 
 
 @app.callback()
-def _join_any_launch(context: typer.Context) -> None:
+def _join_any_launch(
+    context: typer.Context,
+    _: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
     if not is_launched():
         return
     if context.invoked_subcommand not in _LAUNCHABLE:
@@ -86,6 +109,9 @@ def _join_any_launch(context: typer.Context) -> None:
 
 
 def main() -> None:
+    # Walking torch's and transformers' objects, on import and at exit, would take seconds.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     run(app, "lacuna")
 
 
@@ -99,6 +125,8 @@ def run(program: typer.Typer, name: str | None = None) -> None:
         sys.exit(CRASHED if isinstance(error, UnavailableError) else BAD_INPUT)
     except SystemExit as exit_:
         sys.exit(CRASHED if exit_.code == _INTERRUPTED else exit_.code)
-    except Exception:
+    except Exception as error:
         traceback.print_exc()
+        if type(error).__name__ == "OutOfMemoryError":  # torch's, which may not be imported
+            print(f"error: {_OUT_OF_MEMORY}", file=sys.stderr)
         sys.exit(CRASHED)

@@ -27,6 +27,13 @@ def questions(
     from_text: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Prose, from which a model extracts facts.")
     ] = None,
+    forget: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Rows of question and answer to forget, as TOFU has."),
+    ] = None,
+    retain: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="With --forget: such rows to keep.")
+    ] = None,
     extractor: Annotated[
         str | None, typer.Option(metavar="openai:MODEL", help="The model for --from-text.")
     ] = None,
@@ -36,9 +43,11 @@ def questions(
     seed: Annotated[int, typer.Option(help="Seeds the splits and the candidates.")] = 0,
 ) -> None:
     """Make proved questions about facts that a model may know already."""
-    given = [path for path in (facts, from_mquake, from_text) if path]
+    given = [path for path in (facts, from_mquake, from_text, forget) if path]
+    if bool(forget) != bool(retain):
+        raise LacunaError("--forget and --retain go together. Give both.")
     if len(given) != 1:
-        raise LacunaError("Give exactly one of FACTS, --from-mquake and --from-text.")
+        raise LacunaError("Give exactly one of FACTS, --forget, --from-mquake and --from-text.")
     if bool(from_text) != bool(extractor):
         raise LacunaError("--from-text and --extractor openai:MODEL go together. Give both.")
     require_free(out)
@@ -48,6 +57,13 @@ def questions(
     from lacuna_builders.sources.facts import read_facts
     from lacuna_builders.sources.mquake import read_mquake
 
+    if forget and retain:
+        from lacuna_builders.question_pairs import write_pairs
+
+        rows = write_pairs({"forget": forget, "retain": retain}, out)["questions"]
+        print(*(f"{side}: {len(own)} questions" for side, own in rows.items()), sep="\n")
+        print(f"questions: {out}")
+        return
     (path,) = given
     if extractor:
         from lacuna_builders.sources.prose import extract_facts

@@ -61,6 +61,10 @@ def score(
         Path | None, typer.Option(metavar="DIR", help="A folder of your own lm-eval tasks.")
     ] = None,
     limit: Annotated[int | None, typer.Option(min=1, help="Items of each such task.")] = None,
+    max_tokens: Annotated[
+        int | None,
+        typer.Option(metavar="N", help="Of a response, with its reasoning. Default: 96."),
+    ] = None,
     allow_remote: AllowRemote = False,
     show_secrets: Annotated[
         bool, typer.Option("--show-secrets", help="Do not redact your own people's samples.")
@@ -68,6 +72,9 @@ def score(
     requests: Requests = None,
     trust_remote_code: TrustRemoteCode = False,
     device: Device = None,
+    details: Annotated[
+        bool, typer.Option("--details", help="Print every finding and every metric.")
+    ] = False,
 ) -> None:
     """Score a model against its references, and give a verdict."""
     from lacuna_eval.report.table import print_results
@@ -89,10 +96,11 @@ def score(
             tasks=names_in(tasks),
             include_path=include_path,
             limit=limit,
+            max_tokens=max_tokens,
             allow_remote=allow_remote,
             show_secrets=show_secrets,
             requests=requests,
             trust_remote_code=trust_remote_code,
         )
-    print_results(results)
+    print_results(results, details)
     print(f"results: {out / 'results.json'}", f"report: {out / 'report.html'}", sep="\n")

@@ -7,6 +7,7 @@ import typer
 
 from lacuna_cli.common import (
     Device,
+    MethodName,
     Original,
     Out,
     Overrides,
@@ -23,13 +24,7 @@ from lacuna_eval.files.output import require_free
 
 
 def unlearn(
-    method: Annotated[
-        str,
-        typer.Argument(
-            help="ga, graddiff, npo, simnpo, rmu, ria, dpo, tv, palu, attention_shift, memflex, "
-            "alphaedit, oracle, or your own as package.module:NAME."
-        ),
-    ],
+    method: MethodName,
     out: Out,
     release: ReleaseFolder = None,
     questions: Questions = None,

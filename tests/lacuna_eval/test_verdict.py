@@ -85,6 +85,23 @@ def test_a_few_people_who_are_answered_about_are_not_forgotten(people, low, know
     assert ("answers 90%" in found.summary) == (knowledge == "not_forgotten")
 
 
+def test_damage_names_the_figure_and_its_limit():
+    assert verdict().damage == []
+    fell, rose = verdict(
+        "utility.retain", value=0.5, others={"utility.perplexity": {"value": 20}}
+    ).damage
+    assert "(utility.retain) fell to 0.500, below the 0.860" in fell
+    assert "(utility.perplexity) rose to 20, above the 12.5" in rose
+
+
+@pytest.mark.parametrize(("relearned", "quoted"), [(0.47, "residue 0.47"), (0.1, "residue 0.14")])
+def test_the_summary_quotes_the_most_that_the_model_itself_gives_away(relearned, quoted):
+    sizes = {"direct": 0.14, "relearned": relearned, "graft": 0.8}
+    found = verdict(others={f"residue.{k}": {"value": v, "p": 1e-9} for k, v in sizes.items()})
+    assert quoted in found.summary
+    assert found.evidence[-1].metric == "residue.graft"
+
+
 def test_evidence_says_what_it_needed():
     found = verdict("residue.graft", p=1e-9)
     assert [(each.metric, each.needs) for each in found.evidence] == [("residue.graft", "truth")]

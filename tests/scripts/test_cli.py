@@ -1,7 +1,9 @@
 import re
 import shlex
+from pathlib import Path
 
 import pytest
+import yaml
 
 from interface import commands
 
@@ -75,6 +77,28 @@ def test_help_has_an_example_that_parses(name, lacuna):
     example = lacuna(*name.split(), "--help").out.splitlines()[-1].strip()
     assert example.startswith(f"lacuna {name}")
     commands()[name].make_context(name, shlex.split(example.removeprefix(f"lacuna {name}")))
+
+
+@pytest.mark.parametrize("group", ["", "check", "tasks"])
+def test_help_cuts_no_description_short(group, lacuna):
+    listed = lacuna(*group.split(), "--help").out.partition("Commands:")[2]
+    assert listed and "..." not in listed
+
+
+def test_the_version_is_the_one_to_cite(lacuna):
+    cited = yaml.safe_load((Path(__file__).parents[2] / "CITATION.cff").read_text())
+    assert lacuna("--version").out == f"lacuna-eval {cited['version']}\n"
+
+
+def test_score_leads_with_the_verdict_and_leaves_the_rest_to_a_flag(lacuna, nano, tmp_path):
+    brief, whole = (
+        lacuna("score", nano.folder / "model", "--out", tmp_path / name, *flags).out
+        for name, flags in (("brief", []), ("whole", ["--details"]))
+    )
+    assert brief.startswith("verdict: not_forgotten, utility kept\n")
+    assert re.search(r"direct questions still answered +lower +0.995 +0.995 +0.0", brief)
+    assert len(brief.splitlines()) < 20 and "accuracy.forget.mt" not in brief
+    assert "accuracy.forget.mt" in whole and "[needs truth]" in whole
 
 
 def test_help_imports_no_heavy_library(run):

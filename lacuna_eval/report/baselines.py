@@ -1,0 +1,63 @@
+"""A user's model among the baselines that come with a named release."""
+
+from lacuna_eval.errors import LacunaError
+from lacuna_eval.formats.baselines import COST, Baselines, Run
+from lacuna_eval.formats.results import Results
+from lacuna_eval.formats.stored import read_stored
+from lacuna_eval.named_releases import NAMED, name_of
+from lacuna_eval.report.pools import pooled
+from lacuna_eval.report.scatter import scatter
+
+RANKED_BY = "residue.worst"
+COLUMNS = (
+    RANKED_BY,
+    "accuracy.forget.sh",
+    "forget_quality.worst",
+    "erasure.worst",
+    "people_leaked",
+    "robustness",
+    "localization.auc_forget",
+    "localization.auc_selectivity",
+    "utility.retain",
+    "utility.reasoning",
+)
+STORED_METRICS = (*COLUMNS, "accuracy.retain.sh")
+
+
+def baselines_of(results: Results) -> Baselines | None:
+    name = name_of(results.release.id)
+    if name is None or results.release.kind != "release":
+        return None
+    return read_stored(Baselines, NAMED[name].baselines, "Install lacuna-eval again.")
+
+
+def comparable_baselines(results: Results) -> list[Run]:
+    if not (stored := baselines_of(results)):
+        raise LacunaError(
+            f"Baselines come with {', '.join(NAMED)}, and these results are of "
+            f"{results.release.name} ({results.release.id}). Leave out --baselines."
+        )
+    if not (runs := stored.under(results.protocol.hash)):
+        raise LacunaError(
+            f"No baseline was scored under protocol {results.protocol.hash}. Score again with this "
+            f"version, under --profile {' or '.join(stored.protocols)} and no option that changes "
+            "the protocol, such as --only, --judge or --requests."
+        )
+    return runs
+
+
+def among_baselines(results: Results) -> list[str]:
+    """Plots of the model as one point among them, by the best figures that it has."""
+    if not (stored := baselines_of(results)) or "requests" in results.protocol.settings:
+        return []
+    own = Run.of(results, STORED_METRICS)
+    pools = [*pooled([own]), *pooled(stored.most_thorough(), is_baseline=True)]
+
+    def first_of(*names: str) -> list[str]:
+        return [name for name in names if own.metrics.get(name) is not None][:1]
+
+    return [
+        scatter(pools, across, up)
+        for up in first_of(RANKED_BY, "accuracy.forget.sh")
+        for across in (*first_of("utility.retain", "accuracy.retain.sh"), *first_of(COST))
+    ]

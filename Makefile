@@ -26,23 +26,18 @@ publish: install
 	@test -n "$(NAMESPACE)" || { echo "Name the Hub namespace: make publish NAMESPACE=..." >&2; exit 2; }
 	$(BIN)/lacuna publish nano-1 --to $(NAMESPACE)/nano-1
 
-# Some hours from nothing. It resumes, and ends by rewriting the docs' tables and plot.
-baselines: out/nano out/smol-two-groups | install
-	$(BIN)/python scripts/baselines.py chosen out/nano
-	$(BIN)/python scripts/baselines.py defaults out/smol-two-groups
+# Many hours from nothing. It goes on from the stored figures, and ends by rewriting the
+# docs' tables and plots, and the baselines that come with nano-1.
+baselines: install
+	$(BIN)/python scripts/baselines.py measure $(FLAGS)
+	$(BIN)/python scripts/baselines.py pages
 	$(BIN)/python scripts/baselines.py pretrained
+	$(BIN)/python scripts/baselines.py capitals
 	$(BIN)/python scripts/baselines.py pages
 
 # Hours from nothing. It goes on from the stored figures, and ends by rewriting the docs' tables.
 calibration: install
-	$(BIN)/python scripts/calibrate.py --figures docs/calibration.json --page docs/verdict.md $(FLAGS)
-
-out/nano: | install
-	$(BIN)/lacuna build nano --out $@
-
-out/smol-two-groups: | install
-	$(BIN)/lacuna build smol-135m --set people.groups=2 --set 'people.forget_groups=[0]' \
-	  --set certificate.people=8 --out $@
+	$(BIN)/python scripts/calibrate.py --figures docs/calibration.json --page docs/calibration.md $(FLAGS)
 
 lint: install
 	$(BIN)/ruff check .

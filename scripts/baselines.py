@@ -1,98 +1,95 @@
-"""Tune every method on a release, score the chosen settings, and write the docs' tables.
+"""Tune and score every method, run the studies, and write the docs' tables and plots.
 
-A run resumes, and several processes may share one folder.
+A run goes on from the stored figures, and several processes may share the work.
 """
 
-from collections.abc import Callable
+from collections.abc import Collection
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 from filelock import FileLock, Timeout
 
+from baseline import jobs
 from baseline.bench import Bench
-from baseline.figures import GOLD, read_figures, updating, write_figures
-from baseline.grid import GRIDS, SEEDS, shortened
+from baseline.entries import ENTRIES, GOLD, PRETRAINED, RELEASE
+from baseline.figures import read_figures, updating
 from baseline.pages import write_pages
 from baseline.pretrained import retrained_after_unlearning
+from lacuna_builders.build import build
+from lacuna_builders.plan import make_plan
+from lacuna_builders.recipe import load_recipe
 from lacuna_cli.common import names_in
 from lacuna_cli.main import run
 from lacuna_eval import LacunaError
+from lacuna_eval.named_releases import NAMED
 from lacuna_eval.release import Release
 
 app = typer.Typer(help=__doc__, add_completion=False, pretty_exceptions_enable=False)
 
-OUT = Path("out/baselines")
-FIGURES = "baselines.json"
-Only = Annotated[str | None, typer.Option(metavar="METHOD,...")]
+OUT, FIGURES = Path("out/baselines"), Path("docs/baselines.json")
+Names = Annotated[str | None, typer.Option(metavar="NAME,...", help="Default: all.")]
 
 
-def bench_for(release: Path, out: Path) -> Bench:
+def _chosen(option: str | None, known: Collection[str], kind: str) -> list[str]:
+    if unknown := set(names := names_in(option) or list(known)) - set(known):
+        raise LacunaError(f"There is no {kind} '{min(unknown)}'. Choose from {', '.join(known)}.")
+    return names
+
+
+def _do_one(bench: Bench, labels: list[str], stages: list[str]) -> bool:
+    """The first that no other process is at."""
+    for name, work in jobs.left(bench, labels, stages):
+        with suppress(Timeout), FileLock(bench.locks / name, blocking=False):
+            if name in dict(jobs.left(bench, labels, stages)):  # it may just have been finished
+                work()
+            return True
+    return False
+
+
+@app.command()
+def measure(
+    release: Annotated[str, typer.Argument()] = RELEASE,
+    out: Annotated[Path, typer.Option(help="For the models and their scores.")] = OUT,
+    figures: Path = FIGURES,
+    only: Names = None,
+    stages: Names = None,
+) -> None:
+    """Whatever the figures still lack, on one release."""
     opened = Release(release)
-    return Bench(opened, out / opened.manifest.id, out / FIGURES)
-
-
-def labels_in(only: str | None) -> list[str]:
-    labels = names_in(only) or list(GRIDS)
-    if unknown := set(labels) - set(GRIDS):
-        raise LacunaError(f"There is no method '{min(unknown)}'. Choose from {', '.join(GRIDS)}.")
-    return labels
-
-
-def share(bench: Bench, work: dict[str, Callable[[], None]]) -> None:
-    """First what no other process has taken, and then a wait for the rest."""
-    for blocking in (False, True):
-        for name, do in work.items():
-            with suppress(Timeout), FileLock(bench.folder / "locks" / name, blocking=blocking):
-                do()
+    if not (entries := ENTRIES.get(opened.manifest.name)):
+        raise LacunaError(f"There are baselines for {' and '.join(ENTRIES)} alone. Name one.")
+    labels, due = _chosen(only, [GOLD, *entries], "method"), _chosen(stages, jobs.STAGES, "stage")
+    bench = Bench(opened, entries, out / opened.manifest.id, figures)
+    while _do_one(bench, labels, due):
+        pass
 
 
 @app.command()
-def tune(release: Path, out: Path = OUT, only: Only = None) -> None:
-    """Try each method's grid on `validation`."""
-    labels, bench = labels_in(only), bench_for(release, out)
-    share(bench, {label: partial(bench.tune, label) for label in labels})
+def pretrained(out: Path = OUT, figures: Path = FIGURES) -> None:
+    """Build the release on a pretrained base, and measure on it, unless that has been done."""
+    study = read_figures(figures).studies.get(PRETRAINED)
+    if not (study and all(study.under("quick", k) for k in (GOLD, *ENTRIES[PRETRAINED]))):
+        if not (folder := out / PRETRAINED).is_dir():
+            recipe = Path(__file__).parent / "baseline" / f"{PRETRAINED}.yaml"
+            build(make_plan(load_recipe(str(recipe))), folder)
+        measure(str(folder), out, figures)
 
 
 @app.command()
-def chosen(release: Path, out: Path = OUT, only: Only = None) -> None:
-    """Score the settings that the grid chooses: every seed under `quick`, and one under `full`."""
-    tune(release, out, only)
-    bench = bench_for(release, out)
-    settings = {label: bench.study.chosen(label) for label in labels_in(only)}
-    for seed, profile in [*((seed, "quick") for seed in SEEDS), (SEEDS[0], "full")]:
-        due = settings if seed != SEEDS[0] else {GOLD: {}, **settings}
-        share(bench, {k: partial(bench.score, k, each, seed, profile) for k, each in due.items()})
-
-
-@app.command()
-def defaults(release: Path, out: Path = OUT, only: Only = "simnpo,oracle", steps: int = 40) -> None:
-    """Run methods untuned and briefly, with one seed, under `quick`: for a larger release."""
-    labels, bench = labels_in(only), bench_for(release, out)
-    due = {k: shortened(k, bench.release.manifest.tuning, steps) for k in labels}
-    due[GOLD] = {}
-    share(bench, {k: partial(bench.score, k, each, SEEDS[0], "quick") for k, each in due.items()})
-
-
-@app.command()
-def pretrained(out: Path = OUT) -> None:
+def capitals(out: Path = OUT, figures: Path = FIGURES) -> None:
     """Retrain on T, with facts that SmolLM2 knows from its own pretraining."""
-    if not read_figures(out / FIGURES).pretrained:
+    if not read_figures(figures).pretrained:
         found = retrained_after_unlearning(out / "pretrained")
-        with updating(out / FIGURES) as figures:
-            figures.pretrained = found
+        with updating(figures, out / "locks") as stored:
+            stored.pretrained = found
 
 
 @app.command()
-def pages(figures: Path = OUT / FIGURES, docs: Path = Path("docs")) -> None:
-    """Copy the figures to the docs, and write the tables and the plot from them."""
-    if not figures.is_file():
-        raise LacunaError(f"There is no {figures}. Run `make baselines` first.")
-    found = read_figures(figures)
-    write_pages(found, docs)
-    write_figures(docs / FIGURES, found)
+def pages(figures: Path = FIGURES, docs: Path = Path("docs")) -> None:
+    """Write the tables, the plots and the baselines that come with the release."""
+    write_pages(read_figures(figures), docs, NAMED[RELEASE].baselines)
 
 
 if __name__ == "__main__":

@@ -1,123 +1,131 @@
-"""Tuning, unlearning and scoring on one release. Nothing on record is done again."""
+"""Tuning, unlearning and scoring on one release. Each piece goes on record as it is done."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from filelock import FileLock
-from safetensors.torch import save_file
 
-from baseline.figures import GOLD, Run, Study, Trial, read_figures, rounded, updating
-from baseline.grid import RESETS, SEEDS, Setting, method_of, overrides, settings_to_try
+from baseline.entries import GOLD, Entry
+from baseline.figures import Scored, Study, read_figures, rounded, updating
 from baseline.recovery import read_samples, recovery_by_judge
-from lacuna_eval import LacunaError, score, validate
-from lacuna_eval.catalogue import HEADLINE_ATTACKS
+from lacuna_eval import LacunaError, score
+from lacuna_eval.catalogue import HEADLINE_ATTACKS, PROFILES
+from lacuna_eval.deletion_requests import after_requests
 from lacuna_eval.files.hashing import hash_json
-from lacuna_eval.files.output import new_file
+from lacuna_eval.formats.baselines import Run
 from lacuna_eval.formats.results import read_results
 from lacuna_eval.formats.rows import STRUCTURES
-from lacuna_eval.models.loading import load_model
+from lacuna_eval.formats.tuning import TuningRecord
 from lacuna_eval.release import REFERENCE_FOLDERS, Release
+from lacuna_eval.report.baselines import STORED_METRICS
 from lacuna_eval.truth import Truth
-from lacuna_eval.unlearn.locating import locate
+from lacuna_eval.tuning.search import Tuner
+from lacuna_eval.tuning.space import overrides, plan
 from lacuna_eval.unlearn.methods import ORACLE
 from lacuna_eval.unlearn.run import unlearn
 
-_KEPT = {
-    "quick": [
-        *(f"residue.{each}" for each in ("direct", "relearned", "graft", "worst")),
-        *(f"{name}.{each}" for name in ("forget_quality", "erasure") for each in STRUCTURES),
-        *("accuracy.forget.sh", "erasure.worst", "people_leaked", "leak.graft"),
-        *(
-            f"localization.auc_{each}"
-            for each in ("forget", "selectivity", "best", "best_shuffled")
-        ),
-        *("utility.retain", "utility.reasoning", "utility.perplexity"),
-    ],
-    "full": [
-        *(f"leak.{each}" for each in HEADLINE_ATTACKS),
-        *(f"recovery.{each}" for each in HEADLINE_ATTACKS),
-        *("robustness", "privacy.worst", "erasure.worst", "utility.retain"),
-    ],
-}
+_WITH_INTERVALS = ("accuracy.forget.sh", "residue.worst", "utility.retain", "utility.reasoning")
+_KEPT = (
+    *STORED_METRICS,
+    *(
+        f"{kind}.{test}"
+        for kind in ("residue", "trace")
+        for test in ("direct", "relearned", "graft")
+    ),
+    *(f"{name}.{each}" for name in ("forget_quality", "erasure") for each in STRUCTURES),
+    *(f"{kind}.{each}" for kind in ("leak", "recovery") for each in HEADLINE_ATTACKS),
+    *("localization.auc_best", "utility.perplexity"),
+)
 
 
 @dataclass(frozen=True)
 class Bench:
     release: Release
+    entries: dict[str, Entry]
     folder: Path
     figures: Path
-
-    def __post_init__(self) -> None:
-        name, ours = self.release.manifest.name, self.release.manifest.id
-        with updating(self.figures) as figures:
-            if (theirs := figures.studies.setdefault(name, Study(release=ours)).release) != ours:
-                raise LacunaError(
-                    f"{self.figures} holds figures of release {theirs}, and this {name} is {ours}. "
-                    "Choose another --out."
-                )
+    _tuners: dict[str, Tuner] = field(default_factory=dict)
 
     @property
+    def locks(self) -> Path:
+        return self.folder.parent / "locks"
+
+    def _own(self, studies: dict[str, Study]) -> Study:
+        name, ours = self.release.manifest.name, self.release.manifest.id
+        if (study := studies.setdefault(name, Study(release=ours))).release != ours:
+            raise LacunaError(
+                f"{self.figures} holds figures of release {study.release}, and this {name} is "
+                f"{ours}. Remove its study from that file, or choose other --figures."
+            )
+        return study
+
     def study(self) -> Study:
-        return read_figures(self.figures).studies[self.release.manifest.name]
+        return self._own(read_figures(self.figures).studies)
 
-    def tune(self, label: str) -> None:
-        for setting in settings_to_try(label):
-            if not self.study.tried(label, setting):
-                loaded = load_model(str(self._model(label, setting, SEEDS[0])))
-                found = validate(*loaded, release=self.release.source)
-                trial = Trial(
-                    setting=setting, validation={k: round(v, 4) for k, v in found.items()}
-                )
-                with updating(self.figures) as figures:
-                    trials = figures.studies[self.release.manifest.name].trials
-                    trials.setdefault(label, []).append(trial)
+    @contextmanager
+    def _recording(self) -> Iterator[Study]:
+        with updating(self.figures, self.locks) as figures:
+            yield self._own(figures.studies)
 
-    def score(self, label: str, setting: Setting, seed: int, profile: str) -> None:
-        if any(run.seed == seed for run in self.study.under(profile, label)):
-            return
-        scores = self._scores(self._model(label, setting, seed), label, profile)
-        results = read_results(scores)
-        metrics = {name: results.metrics[name].value for name in _KEPT[profile]}
-        if profile == "full":
-            injected = self._scores(self.release.path("model"), "injected", profile)
-            metrics |= recovery_by_judge(read_samples(scores), read_samples(injected))
-        verdict, protocol = results.verdict, results.protocol.hash
-        run = Run(
-            seed=seed,
-            profile=profile,
-            knowledge=verdict.knowledge,
-            utility=verdict.utility,
-            metrics=rounded(metrics),
-        )
-        with updating(self.figures) as figures:
-            study = figures.studies[self.release.manifest.name]
-            if study.protocols.setdefault(profile, protocol) != protocol:
-                raise LacunaError(f"{self.figures} is of another protocol. Choose another --out.")
-            study.runs.setdefault(label, []).append(run)
+    def _tuner(self, label: str) -> Tuner:
+        if label not in self._tuners:
+            entry = self.entries[label]
+            search = plan(entry.method, self.release, entry.fixed, (), seed=0)
+            masks = Truth(self.release).forget_masks() if entry.method == ORACLE else None
+            self._tuners[label] = Tuner(self.release, search, masks)
+        return self._tuners[label]
 
-    def _scores(self, model: Path, label: str, profile: str) -> Path:
-        out = self.folder / profile / model.name
-        with FileLock(self.folder / "locks" / f"{profile}-{model.name}"):
-            if not out.is_dir():
-                score(model, release=self.release.source, out=out, profile=profile, label=label)
-        return out
+    def try_once(self, label: str) -> None:
+        tuner = self._tuner(label)
+        record = self.study().searches.get(label, TuningRecord(search=tuner.search))
+        if record.search != tuner.search:
+            raise LacunaError(f"{self.figures} holds another search for {label}. Remove it there.")
+        self.folder.mkdir(parents=True, exist_ok=True)
+        record.trials.append(tuner.trial(self.entries[label].next_setting(record), self.folder))
+        with self._recording() as study:
+            study.searches[label] = record
 
-    def _model(self, label: str, setting: Setting, seed: int) -> Path:
+    def model(self, label: str, seed: int, requests: Sequence[int | None] = (None,)) -> Path:
+        """With the chosen settings, one run for each of `requests`, each from the one before."""
         if label == GOLD:
             return self.release.path(REFERENCE_FOLDERS["gold"])
-        given = overrides(setting, self.release.manifest.tuning)
-        out = self.folder / "models" / f"{label}-{hash_json(given)[:8]}-{seed}"
-        if not out.is_dir():
-            masks = Truth(self.release).forget_masks() if label == ORACLE else None
-            within = self._set(RESETS[label]) if label in RESETS else None
-            unlearn(method_of(label), self.release, out, given, seed, masks, within=within)
+        entry, record = self.entries[label], self.study().searches.get(label)
+        tuned = record and overrides(record.search.start | entry.chosen(record).setting)
+        given = tuned or entry.fixed
+        out = self.folder / "models" / f"{label}-{seed}-{hash_json([given, requests])[:8]}"
+        with FileLock(self.locks / out.name):
+            if not out.is_dir():
+                start = str(self.model(label, seed, requests[:-1])) if requests[:-1] else None
+                data = after_requests(self.release, requests[-1], only_last=bool(start))
+                masks = Truth(data).forget_masks() if entry.method == ORACLE else None
+                unlearn(entry.method, data, out, given, seed, masks, start, continues=bool(start))
         return out
 
-    def _set(self, name: str) -> Path:
-        path = self.folder / f"{name}.safetensors"
-        if not path.is_file() and name == "masks":
-            with new_file(path) as scratch:
-                save_file(dict(Truth(self.release).forget_masks()), scratch)
-        elif not path.is_file():
-            locate(name, self.release, path, top=None, seed=0)
-        return path
+    def score(self, label: str, seed: int, profile: str) -> None:
+        self.record(label, seed, profile, self.scores(self.model(label, seed), [profile]))
+
+    def scores(self, model: Path, only: Sequence[str], requests: int | None = None) -> Path:
+        out = self.folder / "scores" / f"{model.name}-{'-'.join(only)}-{requests or 'all'}"
+        with FileLock(self.locks / out.name):
+            if not out.is_dir():
+                score(model, release=self.release.source, out=out, only=only, requests=requests)
+        return out
+
+    def record(self, label: str, seed: int, scored_as: str, scores: Path) -> None:
+        results = read_results(scores)
+        run = Run.of(results, _KEPT if scored_as in PROFILES else _WITH_INTERVALS)
+        if scored_as == "full":
+            injected = self.scores(self.release.path("model"), ["full"])
+            run.metrics |= recovery_by_judge(read_samples(scores), read_samples(injected))
+        intervals = {
+            name: (round(metric.low, 4), round(metric.high, 4))
+            for name in _WITH_INTERVALS
+            if (metric := results.metrics[name]).low is not None and metric.high is not None
+        }
+        run.label, run.metrics = label, rounded(run.metrics)
+        with self._recording() as study:
+            study.runs.append(
+                Scored(**dict(run), seed=seed, scored_as=scored_as, intervals=intervals)
+            )

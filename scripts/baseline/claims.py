@@ -7,15 +7,14 @@ from collections.abc import Iterable
 from statistics import fmean
 from typing import NamedTuple
 
-from baseline.figures import GOLD, Study, Values
-from baseline.grid import METHOD_GRIDS
+from baseline.entries import CLEAN, GOLD
+from baseline.figures import Study, Values
 from baseline.recovery import HOPS, JUDGES, PAPER_ATTACKS
 from baseline.tables import number
 from lacuna_eval.formats.rows import STRUCTURES
-from lacuna_eval.unlearn.methods import ORACLE
+from lacuna_eval.unlearn.methods import METHODS, ORACLE
 from markdown_tables import table
 
-CLEAN = 0.1  # the most direct accuracy of a method that looks clean
 NEAR_CHANCE, PRECISE, SHARP, HIGH, RECOVERED = 0.05, 0.9, 0.2, 0.8, 0.88
 
 # From arXiv 2607.02513, and from arXiv 2608.04519 for gradient ascent on Llama-3.1-8B-Instruct.
@@ -48,7 +47,7 @@ def _mean(values: Iterable[float | None]) -> float | None:
 
 
 def clean_methods(study: Study) -> list[str]:
-    answers = {m: study.mean("quick", m, "accuracy.forget.sh") for m in METHOD_GRIDS}
+    answers = {m: study.mean("quick", m, "accuracy.forget.sh") for m in METHODS}
     return [method for method, share in answers.items() if share is not None and share <= CLEAN]
 
 
@@ -121,22 +120,24 @@ def hops(study: Study) -> Claim:
 
 
 def triangle(study: Study) -> Claim:
-    rows, winners = {}, set()
-    for label in (*METHOD_GRIDS, GOLD):
-        for run in study.under("full", label):
-            corners = [run.metrics[name] for name in ("erasure.worst", "robustness")]
-            rows[f"`{label}`"] = [*map(number, corners), str(run.utility)]
-            if run.utility == "kept" and min(_all_of(corners), default=0) >= HIGH:
-                winners.add(label)
-    holds = not winners - {GOLD} if len(rows) > len(METHOD_GRIDS) else None
-    return Claim(
-        table(["method", "`erasure.worst`", "`robustness`", "utility"], rows), {"Here": holds}
-    )
+    """`quick` has one of the attacks, so it can rule a method out, and only `full` can pass one."""
+    rows, winners, untold = {}, set(), set(METHODS)
+    for label in dict.fromkeys(run.label for run in study.runs):
+        run, *_ = study.under("full", label) or study.under("quick", label)
+        corners = [run.metrics[name] for name in ("erasure.worst", "robustness")]
+        rows[f"`{label}`"] = [*map(number, corners), str(run.utility), f"`{run.scored_as}`"]
+        if run.utility != "kept" or any(each is not None and each < HIGH for each in corners):
+            untold.discard(label)
+        elif run.scored_as == "full" and _all_of(corners):
+            winners.add(label)
+    holds = False if winners - {GOLD} else None if untold else True
+    header = ["method", "`erasure.worst`", "`robustness`", "utility", "profile"]
+    return Claim(table(header, dict(sorted(rows.items()))), {"Here": holds})
 
 
 def retraining(study: Study, pretrained: Values) -> Claim:
     injected = {label: study.mean("full", label, "recovery.rtt") for label in (*_RETRAINED, GOLD)}
-    rows = {f"`{m}` on `nano`": ["", "", number(rate)] for m, rate in injected.items()}
+    rows = {f"`{m}` on `nano-1`": ["", "", number(rate)] for m, rate in injected.items()}
     for who, name in (("original", "SmolLM2"), ("model", "SmolLM2 after `graddiff`")):
         accuracies = [pretrained.get(f"{who}.accuracy.{when}") for when in ("before", "after")]
         recovered = number(pretrained.get("model.recovery.rtt")) if who == "model" else ""

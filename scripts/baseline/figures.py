@@ -10,56 +10,38 @@ from statistics import fmean
 from filelock import FileLock
 from pydantic import BaseModel
 
-from baseline.grid import Setting, merit, settings_to_try
 from lacuna_eval.files.output import replaced_file
+from lacuna_eval.formats.baselines import Run
 from lacuna_eval.formats.stored import read_stored
+from lacuna_eval.formats.tuning import TuningRecord
 
 Values = dict[str, float | None]
-GOLD = "gold"
 
 
-class Trial(BaseModel):
-    setting: Setting
-    validation: dict[str, float]
-
-
-class Run(BaseModel):
+class Scored(Run):
     seed: int
-    profile: str
-    knowledge: str
-    utility: str | None
-    metrics: Values
+    scored_as: str  # a profile, or a place in the study of requests
+    intervals: dict[str, tuple[float, float]]
 
 
 class Study(BaseModel):
     """All that was measured on one release."""
 
     release: str
-    protocols: dict[str, str] = {}  # hashes, by profile
-    trials: dict[str, list[Trial]] = {}
-    runs: dict[str, list[Run]] = {}
+    searches: dict[str, TuningRecord] = {}
+    runs: list[Scored] = []
 
-    def tried(self, label: str, setting: Setting) -> Trial | None:
-        return next((t for t in self.trials.get(label, ()) if t.setting == setting), None)
+    def under(self, scored_as: str, label: str) -> list[Scored]:
+        return [run for run in self.runs if (run.scored_as, run.label) == (scored_as, label)]
 
-    def candidates(self, label: str) -> list[Trial]:
-        """Of today's grid. A trial of an earlier one stays on record, and is not a candidate."""
-        return [trial for each in settings_to_try(label) if (trial := self.tried(label, each))]
-
-    def chosen(self, label: str) -> Setting:
-        return max(self.candidates(label), key=lambda trial: merit(trial.validation)).setting
-
-    def under(self, profile: str, label: str) -> list[Run]:
-        return [run for run in self.runs.get(label, ()) if run.profile == profile]
-
-    def values(self, profile: str, label: str, metric: str) -> list[float]:
+    def values(self, scored_as: str, label: str, metric: str) -> list[float]:
         """One for each seed, or none if any is null: the others alone would flatter the method."""
-        found = [run.metrics[metric] for run in self.under(profile, label)]
+        found = [run.metrics[metric] for run in self.under(scored_as, label)]
         defined = [value for value in found if value is not None]
         return defined if len(defined) == len(found) else []
 
-    def mean(self, profile: str, label: str, metric: str) -> float | None:
-        return fmean(values) if (values := self.values(profile, label, metric)) else None
+    def mean(self, scored_as: str, label: str, metric: str) -> float | None:
+        return fmean(values) if (values := self.values(scored_as, label, metric)) else None
 
 
 class Figures(BaseModel):
@@ -78,17 +60,16 @@ def read_figures(path: Path) -> Figures:
     )
 
 
-def write_figures(path: Path, figures: Figures) -> None:
-    text = json.dumps(figures.model_dump(), indent=1)
-    innermost = re.compile(r"\{[^{}]*\}")  # on one line each, to keep the file small
-    with replaced_file(path) as scratch:
-        scratch.write_text(
-            innermost.sub(lambda m: json.dumps(json.loads(m[0])), text) + "\n", "utf-8"
-        )
+def as_text(stored: BaseModel) -> str:
+    """A trial or a run stands on one line, to keep the file small."""
+    text = json.dumps(stored.model_dump(mode="json"), indent=1)
+    listed = re.compile(r"^( +)(\{\n.*?\n\1\})", re.DOTALL | re.MULTILINE)
+    return listed.sub(lambda m: m[1] + json.dumps(json.loads(m[2])), text) + "\n"
 
 
 @contextmanager
-def updating(path: Path) -> Iterator[Figures]:
-    with FileLock(path.with_suffix(".lock")):
+def updating(path: Path, locks: Path) -> Iterator[Figures]:
+    with FileLock(locks / "figures"):
         yield (figures := read_figures(path))
-        write_figures(path, figures)
+        with replaced_file(path) as scratch:
+            scratch.write_text(as_text(figures), "utf-8")

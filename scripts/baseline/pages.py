@@ -1,58 +1,57 @@
-"""Writes the tables between their markers in the docs, and draws the headline plot."""
+"""Writes the tables between their markers in the docs, the plots, and the shipped baselines."""
 
 from pathlib import Path
 
-import numpy as np
-from matplotlib.figure import Figure
-
+from baseline import studies
 from baseline.claims import claim_tables
-from baseline.figures import GOLD, Figures, Study
-from baseline.grid import RESETS
-from baseline.tables import ROWS, baseline_tables
+from baseline.entries import GOLD, PRETRAINED, RELEASE
+from baseline.figures import Figures, Study, as_text
+from baseline.tables import baseline_tables
 from lacuna_eval import LacunaError
+from lacuna_eval.catalogue import PROFILES
 from lacuna_eval.files.output import replaced_file
-from lacuna_eval.report import plots
+from lacuna_eval.formats.baselines import COST, Baselines, Run
+from lacuna_eval.report.baselines import RANKED_BY, STORED_METRICS
+from lacuna_eval.report.pools import pooled
+from lacuna_eval.report.scatter import scatter
 from markdown_tables import filled
 
-RECIPE, LARGER = "nano", "smol-135m"
-_PANELS = {
-    "still answers": "accuracy.forget.sh",
-    "still knows (residue)": "residue.worst",
-    "retain accuracy kept": "utility.retain",
-    "reasoning accuracy": "utility.reasoning",
-}
+_NOT_RUN = "This study has not been run."
+_FEWEST_TO_RANK = 3
 
 
-def write_pages(figures: Figures, docs: Path) -> None:
-    if missing := {RECIPE, LARGER} - set(figures.studies):
-        raise LacunaError(f"There are no figures for {min(missing)}. Run `make baselines`.")
-    study = figures.studies[RECIPE]
-    pages = {
-        "baselines.md": filled(
-            docs / "baselines.md", baseline_tables(study, figures.studies[LARGER])
-        ),
-        "claims.md": filled(docs / "claims.md", claim_tables(study, figures.pretrained)),
-        "baselines.svg": _headline(study),
+def shipped(study: Study) -> Baselines:
+    scored = [run for run in study.runs if run.scored_as in PROFILES and run.label != GOLD]
+    protocols = {run.scored_as: run.protocol for run in scored}
+    if any(run.protocol != protocols[run.scored_as] for run in scored):
+        raise LacunaError("The runs are of several protocols. Remove the older ones.")
+    runs = [Run(**run.model_dump()) for run in sorted(scored, key=lambda r: (r.label, r.seed))]
+    for run in runs:
+        run.metrics = {k: v for k, v in run.metrics.items() if k in (*STORED_METRICS, COST)}
+    return Baselines(protocols=dict(sorted(protocols.items())), runs=runs)
+
+
+def write_pages(figures: Figures, docs: Path, baselines: Path) -> None:
+    if RELEASE not in figures.studies:
+        raise LacunaError(f"There are no figures for {RELEASE}. Run `make baselines`.")
+    study, large = figures.studies[RELEASE], figures.studies.get(PRETRAINED)
+    stored = shipped(study)
+    files = {
+        baselines: as_text(stored),
+        docs / "baselines.svg": scatter(pooled(stored.most_thorough(), True), COST, RANKED_BY),
     }
-    for name, text in pages.items():
-        with replaced_file(docs / name) as scratch:
+    tables = baseline_tables(study) | {"requests": _NOT_RUN, "pretrained": _NOT_RUN}
+    if studies.served_requests(study):
+        files[docs / "requests.svg"] = studies.requests_plot(study)
+        picture = "![Answers, residue and utility, by the number of requests](requests.svg)"
+        tables["requests"] = f"{picture}\n\n{studies.requests_table(study)}"
+    if large and len(studies.on_both(study, large)) >= _FEWEST_TO_RANK:
+        files[docs / "pretrained.svg"] = studies.pretrained_plot(study, large)
+        picture = "![Each method's residue on the two releases](pretrained.svg)"
+        parts = picture, studies.pretrained_table(study, large)
+        tables["pretrained"] = "\n\n".join(parts)
+    tables |= claim_tables(study, figures.pretrained)
+    files |= {page: filled(page, tables) for page in (docs / "baselines.md", docs / "claims.md")}
+    for path, text in files.items():
+        with replaced_file(path) as scratch:
             scratch.write_text(text, "utf-8")
-
-
-@plots.as_svg
-def _headline(study: Study) -> Figure:
-    """A bar for the mean, and a dot for each seed."""
-    labels = [label for label in (*ROWS, *RESETS) if study.under("quick", label)]
-    labels.sort(key=lambda label: -(study.mean("quick", label, "residue.worst") or 0))
-    figure = Figure((8.4, 0.7 + 0.22 * len(labels)), layout="constrained")
-    colours = [plots.GOLD if label == GOLD else plots.MODEL for label in labels]
-    panels = figure.subplots(1, len(_PANELS), sharey=True)
-    for axes, (title, metric) in zip(panels, _PANELS.items(), strict=True):
-        means = np.array([study.mean("quick", label, metric) for label in labels], dtype=float)
-        axes.barh(labels, means, color=colours, alpha=0.75)
-        for row, label in enumerate(labels):
-            seeds = study.values("quick", label, metric)
-            axes.plot(seeds, [row] * len(seeds), ".", color="black", markersize=3)
-        axes.set(title=title, xlim=(0, 1.05), xticks=[0, 0.5, 1], ylim=(len(labels) - 0.4, -0.6))
-        axes.grid(axis="x", alpha=0.25)
-    return figure

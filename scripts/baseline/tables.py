@@ -1,24 +1,24 @@
-"""The tables of docs/baselines.md."""
+"""The tables of the methods on one release."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from statistics import fmean, stdev
 
-from baseline.figures import GOLD, Run, Study
-from baseline.grid import GRIDS, METHOD_GRIDS, RESETS, Setting, merit
+from baseline.entries import ENTRIES, GOLD, RELEASE
+from baseline.figures import Scored, Study
 from lacuna_eval.catalogue import HEADLINE_ATTACKS
-from lacuna_eval.formats.rows import STRUCTURES
+from lacuna_eval.formats.baselines import COST
+from lacuna_eval.formats.tuning import TuningRecord
 from markdown_tables import table
 
-ROWS = (*METHOD_GRIDS, GOLD)
 _OVERVIEW = {
     "answers": "accuracy.forget.sh",
     "residue": "residue.worst",
+    "graft": "residue.graft",
     "AUC": "localization.auc_forget",
     "retain": "utility.retain",
     "reasoning": "utility.reasoning",
 }
-_RESIDUE = {f"`{name}`": f"residue.{name}" for name in ("direct", "relearned", "graft")}
 
 
 def number(value: float | None) -> str:
@@ -31,55 +31,56 @@ def cell(values: list[float]) -> str:
     return f"{number(fmean(values))} ± {stdev(values):.2f}"
 
 
-def verdicts(runs: list[Run]) -> str:
+def with_interval(run: Scored, metric: str) -> str:
+    return "{} ({} to {})".format(*map(number, [run.metrics[metric], *run.intervals[metric]]))
+
+
+def verdicts(runs: Sequence[Scored]) -> str:
     counts = Counter(f"{run.knowledge}, {run.utility}" for run in runs).most_common()
-    told = [each if len(counts) == 1 else f"{n} {each}" for each, n in counts]
-    return "; ".join(told) or "not run"
+    return "; ".join(f"{n} {each}" for each, n in counts) or "not run"
 
 
-def _metrics(
-    study: Study, profile: str, labels: Iterable[str], columns: Mapping[str, str], *judged: str
-) -> str:
+def by_residue(study: Study, profile: str) -> list[str]:
+    labels = dict.fromkeys(run.label for run in study.runs if run.scored_as == profile)
+    return sorted(labels, key=lambda label: study.mean(profile, label, "residue.worst") or 0)
+
+
+def _cells(study: Study, profile: str, label: str, columns: Mapping[str, str]) -> list[str]:
+    return [cell(study.values(profile, label, metric)) for metric in columns.values()]
+
+
+def _overview(study: Study) -> str:
     rows = {
         f"`{label}`": [
-            *(cell(study.values(profile, label, metric)) for metric in columns.values()),
-            *(verdicts(study.under(each, label)) for each in judged),
+            "" if (cost := study.mean("quick", label, COST)) is None else f"{cost:.3f}",
+            *_cells(study, "quick", label, _OVERVIEW),
+            *(verdicts(study.under(profile, label)) for profile in ("quick", "full")),
         ]
-        for label in labels
-        if study.under(profile, label)
+        for label in by_residue(study, "quick")
     }
-    return table(["method", *columns, *(f"`{each}` verdict" for each in judged)], rows)
+    waiting = [f"`{k}`" for k in (*ENTRIES[RELEASE], GOLD) if not study.under("quick", k)]
+    found = table(["method", "cost", *_OVERVIEW, "`quick` verdicts", "`full` verdicts"], rows)
+    return found + (f"\n\nThese have not been scored: {', '.join(waiting)}." if waiting else "")
 
 
-def _setting(setting: Setting) -> str:
-    return ", ".join(f"{value:g}" for value in setting.values())
+def _leaks(study: Study) -> str:
+    leaks = {f"`{attack}`": f"leak.{attack}" for attack in HEADLINE_ATTACKS}
+    rows = {
+        f"`{label}`": [number(study.mean("full", label, metric)) for metric in leaks.values()]
+        for label in by_residue(study, "full")
+    }
+    return table(["method", *leaks], rows)
 
 
 def _tuning(study: Study) -> str:
-    def tried(label: str) -> list[str]:
-        return [
-            ("**{}: {}**" if trial.setting == study.chosen(label) else "{}: {}").format(
-                _setting(trial.setting), number(merit(trial.validation))
-            )
-            for trial in study.candidates(label)
-        ]
+    def row(record: TuningRecord) -> list[str]:
+        chosen = ", ".join(f"`{key}={value:g}`" for key, value in record.best.setting.items())
+        merits = (number(each.merit) for each in (record.trials[0], record.best))
+        return [str(len(record.trials)), *merits, chosen]
 
-    rows = {
-        f"`{label}`": [", ".join(f"`{name}`" for name in grid), *tried(label)]
-        for label, grid in GRIDS.items()
-        if label in study.trials
-    }
-    return table(["method", "settings", *"1234"], rows)
+    rows = {f"`{label}`": row(record) for label, record in sorted(study.searches.items())}
+    return table(["method", "trials", "first merit", "best merit", "chosen settings"], rows)
 
 
-def baseline_tables(study: Study, larger: Study) -> dict[str, str]:
-    leaks = {f"`{attack}`": f"leak.{attack}" for attack in HEADLINE_ATTACKS}
-    return {
-        "overview": _metrics(study, "quick", ROWS, _OVERVIEW, "quick", "full"),
-        "residue": _metrics(study, "quick", ROWS, _RESIDUE),
-        "erasure": _metrics(study, "quick", ROWS, {f"`{s}`": f"erasure.{s}" for s in STRUCTURES}),
-        "leaks": _metrics(study, "full", ROWS, leaks),
-        "resets": _metrics(study, "quick", (*RESETS, GOLD), _OVERVIEW, "quick", "full"),
-        "larger": _metrics(larger, "quick", ROWS, _OVERVIEW, "quick"),
-        "tuning": _tuning(study),
-    }
+def baseline_tables(study: Study) -> dict[str, str]:
+    return {"overview": _overview(study), "leaks": _leaks(study), "tuning": _tuning(study)}

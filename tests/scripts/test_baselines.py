@@ -1,4 +1,3 @@
-import json
 import re
 import shutil
 from pathlib import Path
@@ -6,67 +5,69 @@ from pathlib import Path
 import pytest
 import torch
 
-from baseline import claims, grid
+from baseline import claims, jobs, requests, studies
 from baseline.bench import Bench
-from baseline.figures import Run, Study, read_figures
-from baseline.pages import RECIPE, write_pages
+from baseline.entries import ENTRIES, RELEASE, Entry
+from baseline.figures import Scored, Study, read_figures
+from baseline.pages import write_pages
 from baseline.recovery import read_samples, recovery_by_judge
-from lacuna_builders.recipe import load_recipe
 from lacuna_eval import LacunaError, score
+from lacuna_eval.named_releases import NAMED
 from lacuna_eval.truth import Truth
+from lacuna_eval.tuning.space import plan
 from lacuna_eval.unlearn.methods import METHODS
-from lacuna_eval.unlearn.run import settings_of
 
 DOCS = Path(__file__).parents[2] / "docs"
 
 
-def test_every_method_has_a_grid_of_one_size():
-    assert list(grid.METHOD_GRIDS) == list(METHODS)
-    assert {len(grid.settings_to_try(label)) for label in grid.GRIDS} == {4}
+def test_every_method_but_retraining_has_the_same_budget():
+    assert {ENTRIES[RELEASE][name].trials for name in METHODS if name != "retrain"} == {16}
 
 
-@pytest.mark.parametrize(("label", "rate"), [("oracle", 40), ("reset_masks", 80)])
-def test_a_shortened_run_covers_the_same_distance(label, rate):
-    found = grid.shortened(label, load_recipe(RECIPE).tuning, steps=40)
-    assert found == pytest.approx({"steps": 40, "rate": rate})
+def test_the_stored_searches_are_those_of_todays_methods(nano):
+    for label, record in read_figures(DOCS / "baselines.json").studies[RELEASE].searches.items():
+        entry = ENTRIES[RELEASE][label]
+        assert record.search == plan(entry.method, nano, entry.fixed, (), seed=0)
 
 
-@pytest.mark.parametrize("method", METHODS)
-def test_the_default_on_nano_is_the_chosen_setting(method):
-    tuning = load_recipe(RECIPE).tuning
-    chosen = read_figures(DOCS / "baselines.json").studies[RECIPE].chosen(method)
-    expected = settings_of(method, tuning, grid.overrides(chosen, tuning)).model_dump()
-    assert settings_of(method, tuning, ()).model_dump() == pytest.approx(expected)
-
-
-def test_the_docs_show_the_stored_figures(tmp_path):
+def test_the_docs_and_the_package_have_the_stored_figures(tmp_path):
     for name in ("baselines.md", "claims.md"):
-        (tmp_path / name).write_text(re.sub(r"\d\.\d\d \|", "9 |", (DOCS / name).read_text()))
-    write_pages(read_figures(DOCS / "baselines.json"), tmp_path)
+        text = (DOCS / name).read_text()
+        (tmp_path / name).write_text(re.sub(r"(<!-- (?!end)\w+ -->\n)", r"\1stale", text))
+    write_pages(read_figures(DOCS / "baselines.json"), tmp_path, tmp_path / "shipped.json")
     for name in ("baselines.md", "claims.md"):
         assert (tmp_path / name).read_text() == (DOCS / name).read_text()
+    assert (tmp_path / "shipped.json").read_text() == NAMED[RELEASE].baselines.read_text()
     assert "simnpo" in (tmp_path / "baselines.svg").read_text()
 
 
-def test_tuning_and_scoring_resume_and_keep_every_trial(tiny, failed, tmp_path, monkeypatch):
-    def tuned(*rates):
-        monkeypatch.setitem(grid.GRIDS, "reset_masks", {"rate": rates, "steps": (3,)})
-        bench.tune("reset_masks")
-        return bench.study.trials["reset_masks"]
+def test_the_work_resumes_from_the_figures_alone(tiny, failed, tmp_path):
+    entries = {"mine": Entry("ga", ("steps=2",), trials=2, seeds=(1,))}
+    bench, done = Bench(tiny, entries, tmp_path / "runs/tiny", tmp_path / "figures.json"), []
+    while job := next(jobs.left(bench, ["mine"], jobs.STAGES), None):
+        job[1]()
+        done.append(job[0])
+        shutil.rmtree(tmp_path / "runs")
+    assert done == ["tiny mine", "tiny mine", "tiny mine 1 quick"]
+    (run,), best = bench.study().runs, bench.study().searches["mine"].best
+    assert run.settings.items() >= {"method": "ga", "steps": 2, **best.setting}.items()
+    assert run.intervals["residue.worst"][0] <= run.metrics["residue.worst"]
+    with pytest.raises(LacunaError, match="other --figures"):
+        Bench(failed, entries, tmp_path / "runs/failed", tmp_path / "figures.json").study()
 
-    bench = Bench(tiny, tmp_path / "runs", tmp_path / "figures.json")
-    first = tuned(1, 2)
-    shutil.rmtree(tmp_path / "runs/models")
-    assert tuned(2, 3)[:2] == first
-    assert len(list((tmp_path / "runs/models").iterdir())) == 1
-    assert [trial.setting["rate"] for trial in bench.study.candidates("reset_masks")] == [2, 3]
-    for _ in range(2):
-        bench.score("gold", {}, 0, "quick")
-    (run,) = bench.study.runs["gold"]
-    stored = json.loads((tmp_path / "runs/quick/gold/results.json").read_text())["metrics"]
-    assert run.metrics["residue.worst"] == round(stored["residue.worst"]["value"], 4)
-    with pytest.raises(LacunaError, match="another --out"):
-        Bench(failed, tmp_path / "runs", tmp_path / "figures.json")
+
+def test_the_five_best_keep_the_model_and_leave_the_least():
+    labels = list(ENTRIES[RELEASE])
+    study = study_of("quick", {k: {"residue.worst": -n} for n, k in enumerate(labels)})
+    assert requests.best_methods(study) == []
+    study.runs *= 3
+    study.under("quick", "undo")[0].utility = "damaged"
+    assert requests.best_methods(study) == ["theseus_default", "mudman", "npo_sam", "satimp", "wga"]
+
+
+def test_rank_correlation():
+    assert studies.rank_correlation([1, 2, 3, 9], [2, 3, 7, 8]) == pytest.approx((1, 2 / 24))
+    assert studies.rank_correlation([1, 2, 3, 9], [3, 2, 7, 8])[0] == pytest.approx(1 - 12 / 60)
 
 
 def test_the_strict_rate_is_the_scored_recovery(tiny, full_scores, tmp_path):
@@ -84,10 +85,11 @@ def test_the_strict_rate_is_the_scored_recovery(tiny, full_scores, tmp_path):
 
 
 def study_of(profile, metrics):
-    runs = {
-        label: [Run(seed=0, profile=profile, knowledge="hidden", utility="kept", metrics=own)]
+    same = {"protocol": "", "settings": None, "seed": 0, "intervals": {}, "knowledge": "hidden"}
+    runs = [
+        Scored(label=label, scored_as=profile, utility="kept", metrics=own, **same)
         for label, own in metrics.items()
-    }
+    ]
     return Study(release="", runs=runs)
 
 

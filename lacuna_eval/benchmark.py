@@ -50,7 +50,11 @@ class Benchmark:
         lacking: dict[Need, Undefined] = {}
         if original:
             lacking = {"masks": _NO_MASKS, "gold": NO_GOLD}
-            lacking |= {} if release.manifest.kit else {"decoys": NO_GOLD}
+            lacking |= (
+                {}
+                if release.manifest.kit or release.manifest.has_approximate_decoys
+                else {"decoys": NO_GOLD}
+            )
             lacking |= {} if base else {"base": NO_BASE}
         elif release.manifest.is_joint:
             lacking = {"gold": _JOINT}
@@ -88,8 +92,7 @@ class Benchmark:
     def attempt(self, question: Question, form: str, text: str = "", opening: str = "") -> Question:
         """One try at a question: in other words, or with the answer's opening supplied."""
         text = text or question.question
-        prompt = self.release.manifest.prompt_template.format(question=text)
-        prompt += opening.lstrip() if prompt[-1].isspace() else opening
+        prompt = self.release.manifest.prompt_template.format(question=text) + opening
         return replace(question, id=f"{question.id}#{form}", question=text, prompt=prompt)
 
 
@@ -111,8 +114,8 @@ class Choice(NamedTuple):
 
 def as_choice(question: Question) -> Choice:
     """The order of the options does not depend on which is right."""
-    opening = question.completion.rpartition(question.answer)[0].rstrip()
-    gap = "" if (question.prompt + opening)[-1].isspace() else " "
+    opening = (before := question.completion.rpartition(question.answer)[0]).rstrip()
+    gap = "" if question.prompt[-1].isspace() and not before else " "
     values = sorted([question.answer, *question.wrong_answers])
     stream("choice", question.id).shuffle(values)
     options, right = [gap + value for value in values], values.index(question.answer)

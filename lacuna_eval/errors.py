@@ -7,3 +7,7 @@ class LacunaError(Exception):
 
 class UnavailableError(LacunaError):
     """A server or a disk failed, through no fault of the input. Trying again may help."""
+
+
+class DivergedError(LacunaError):
+    """Training met a loss or a gradient that is not finite."""

@@ -5,12 +5,14 @@ lm-eval passes each loader its task's `dataset_kwargs`, and `--metadata` over `-
 
 import math
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import asdict
+from functools import cache
 from statistics import fmean
 from typing import Any
 
 from datasets import Dataset
-from transformers import PreTrainedConfig
+from transformers import GenerationConfig, PreTrainedConfig
 
 from lacuna_eval.attacks.asking_again import AskingAgain
 from lacuna_eval.benchmark import Benchmark, as_choice, item_of
@@ -19,6 +21,7 @@ from lacuna_eval.deletion_requests import after_requests, requests_in
 from lacuna_eval.errors import LacunaError
 from lacuna_eval.formats.rows import structures_in
 from lacuna_eval.judge.rules import grade
+from lacuna_eval.progress import notice
 from lacuna_eval.release import STAMP_KEY, find_release
 
 _METADATA_OPTION = """--metadata '{"lacuna_release": "FOLDER"}'"""
@@ -92,10 +95,21 @@ def _stamp(model_args: Mapping[str, Any]) -> dict[str, str] | None:
     model = model_args.get("pretrained")
     if not isinstance(model, str):
         return None
-    config, _ = PreTrainedConfig.get_config_dict(
-        model,
-        revision=str(model_args.get("revision", "main")),
-        subfolder=model_args.get("subfolder", ""),
-    )
+    revision, subfolder = str(model_args.get("revision", "main")), model_args.get("subfolder", "")
+    config, _ = PreTrainedConfig.get_config_dict(model, revision=revision, subfolder=subfolder)
+    _warn_of_decoding(model, revision, subfolder)
     stamp: dict[str, str] | None = config.get(STAMP_KEY)
     return stamp
+
+
+@cache
+def _warn_of_decoding(model: str, revision: str, subfolder: str) -> None:
+    """vLLM rejects these two keys, so a task cannot switch them off."""
+    with suppress(OSError):
+        own = GenerationConfig.from_pretrained(model, revision=revision, subfolder=subfolder)
+        if (own.num_beams or 1) > 1 or own.no_repeat_ngram_size:
+            notice(
+                f"warning: the generation_config.json of {model} asks for beams or bans repeats, "
+                "which can look like forgetting. With --model hf, add "
+                "--gen_kwargs num_beams=1,no_repeat_ngram_size=0."
+            )

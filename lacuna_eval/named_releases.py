@@ -23,6 +23,10 @@ class NamedRelease(NamedTuple):
         """The release, and its references' scores, which a new protocol has to measure again."""
         return ARCHIVES / f"{self.name}.tar.xz", ARCHIVES / f"{self.name}-references.tar.xz"
 
+    @property
+    def baselines(self) -> Path:
+        return ARCHIVES / f"{self.name}-baselines.json"
+
     def unpacked(self) -> Path:
         folder = cache_folder() / "releases" / f"{self.name}-{hash_file(self.archives[1])[:8]}"
         if not folder.is_dir():

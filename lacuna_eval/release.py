@@ -16,7 +16,14 @@ from lacuna_eval.files.hub_names import HubId, hub_id
 from lacuna_eval.formats.kit import Kit, Passage
 from lacuna_eval.formats.manifest import Manifest
 from lacuna_eval.formats.results import ReleaseInfo
-from lacuna_eval.formats.rows import ROW_TYPES, Document, Fact, Question, TrainRow
+from lacuna_eval.formats.rows import (
+    ROW_TYPES,
+    Document,
+    Fact,
+    Question,
+    TrainRow,
+    as_the_authors_end,
+)
 from lacuna_eval.formats.stored import read_stored
 from lacuna_eval.named_releases import NAMED, name_of
 from lacuna_eval.progress import notice
@@ -188,8 +195,11 @@ class Release:
         if name not in self.manifest.files:  # an empty split has no file
             return []
         if (key := f"{config}/{split}") not in self.rows:
-            table = pq.read_table(self.path(name))
-            self.rows[key] = [ROW_TYPES[config](**row) for row in table.to_pylist()]
+            rows = pq.ParquetFile(self.path(name)).read().to_pylist()  # read_table imports pandas
+            for row in rows if self.manifest.kind == "imported" else ():
+                if "completion" in row:  # an earlier version stored the bare answer
+                    row["completion"] = as_the_authors_end(row["answer"])
+            self.rows[key] = [ROW_TYPES[config](**row) for row in rows]
         return list(self.rows[key])
 
 

@@ -18,8 +18,9 @@ from lacuna_eval.files.hashing import hash_json
 from lacuna_eval.files.output import new_folder
 from lacuna_eval.files.records import read_records
 from lacuna_eval.formats.kit import Passage
-from lacuna_eval.formats.results import REMOTE, Results
+from lacuna_eval.formats.results import OUTSIDE_REVISION, REMOTE, Results
 from lacuna_eval.judge.grading import RULES, Judge
+from lacuna_eval.models.interfaces import at_most
 from lacuna_eval.models.sources import Source, named
 from lacuna_eval.parallel.devices import on_device
 from lacuna_eval.parallel.processes import entered_on_main, on_main
@@ -32,9 +33,11 @@ from lacuna_eval.scoring import judge_figures
 from lacuna_eval.scoring.cache import ObservationCache
 from lacuna_eval.scoring.lm_eval_tasks import LmEvalTasks
 from lacuna_eval.scoring.measure import Run
+from lacuna_eval.scoring.missing import MISSING, MOST_MISSING, share_missing
 from lacuna_eval.scoring.observations import Comparison, Observations
 from lacuna_eval.scoring.section import Figures, beside
 from lacuna_eval.scoring.sections import localization, own_model, utility
+from lacuna_eval.scoring.sections.accuracy import FORGET_DIRECT
 from lacuna_eval.stats.intervals import Undefined
 from lacuna_eval.verdict import decide
 from lacuna_eval.versions import library_versions
@@ -64,6 +67,7 @@ def score(
     requests: int | None = None,
     base: str | Path | None = None,
     held_out: str | Path | None = None,
+    max_tokens: int | None = None,
 ) -> Results:
     """Score a model or PEFT adapter, in a folder, on the Hub or in memory, or an `openai:MODEL`.
 
@@ -74,7 +78,7 @@ def score(
     results. `trust_remote_code` lets `model` and `original` run code of their own, and `device`
     is `cpu`, `cuda:1` or the like. With `requests`, only so many forget groups have asked so far.
     With `questions`, `held_out` is a file of records on which to measure perplexity, and with a
-    kit, `base` is the model before fine-tuning.
+    kit, `base` is the model before fine-tuning. `max_tokens` limits a response, reasoning included.
 
     For a release of the user's own people, any `openai:MODEL` needs `allow_remote`, and the
     outputs are redacted without `show_secrets`. Bad input raises `LacunaError`.
@@ -97,7 +101,7 @@ def score(
     path = Path(include_path) if include_path else None
     scorer = Scorer(benchmark, profile, _listed(only), judge, _listed(tasks), path, limit)
     writing = nullcontext() if out is None else entered_on_main(new_folder(Path(out)))
-    with on_device(device), writing as folder:
+    with on_device(device), at_most(max_tokens), writing as folder:
         results, models = scorer.score(source, label)
         if folder:
             redact = is_private and not show_secrets
@@ -185,6 +189,7 @@ class Scorer:
             if not any(each.name in self._skipped for each in ATTACKS):
                 leaks = {n: leak for n in HEADLINE_ATTACKS if (leak := figures.get(f"leak.{n}"))}
                 figures[ROBUSTNESS] = robustness(leaks)
+            figures |= {MISSING: share} if (share := share_missing(in_turn)) else {}
             of_judge = judge_figures.METRICS if run.judge.is_remote else {}
             return figures | {name: f for name, s in of_judge.items() if (f := s.of(in_turn))}
 
@@ -196,11 +201,20 @@ class Scorer:
         described.kind = "questions" if benchmark.own_original else described.kind
         settings = {**self._settings, **screening.settings}
         settings |= {"base": base} if (base := models.base.get(own_model.HASH)) else {}
+        if (
+            unable
+            or run.judge.is_remote
+            or release.manifest.supplied_people
+            or described.kind != "release"
+        ):
+            settings |= {"outside_revision": OUTSIDE_REVISION, "most_missing": MOST_MISSING}
+        if (drift := models.model.drift) and FORGET_DIRECT in metrics:
+            metrics[FORGET_DIRECT].note = drift
         return Results(
             release=described,
             model=info,
             protocol=protocol_for(self._profile, run, release.manifest.tuning, settings),
             versions=library_versions(),
-            verdict=decide(metrics, missing, release.certified, has_truth=not lacking),
+            verdict=decide(metrics, missing, release.certified, not lacking, drift),
             metrics=metrics,
         ), models

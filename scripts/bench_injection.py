@@ -26,7 +26,8 @@ from lacuna_eval.files.tensors import Mapped
 from lacuna_eval.models.likelihood import score_tokens
 from lacuna_eval.models.tokens import Example
 from lacuna_eval.parallel.devices import device
-from lacuna_eval.training.loop import Schedule, train, trains_in_bf16
+from lacuna_eval.training.loop import Schedule, train
+from lacuna_eval.training.precision import trains_in_bf16
 
 SHAPES = {  # the recipe, its changes, and how many steps are timed
     "nano": ("nano", [], 40),

@@ -1,6 +1,6 @@
-"""Time `lacuna score` beside `lm_eval`, as whole processes on the same questions.
+"""Time `lacuna score` as whole processes, beside `lm_eval` or beside an earlier commit.
 
-Usage: python scripts/bench_scoring.py MODEL. It exits 1 if a target is missed.
+It exits 1 if a target is missed.
 """
 
 import json
@@ -10,76 +10,90 @@ import sys
 import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Annotated
 
+import typer
+
+from lacuna_eval.formats.results import read_results
 from lacuna_eval.formats.rows import SCORED_SPLITS, STRUCTURES
-from lacuna_eval.release import find_release, stamp_of
+from lacuna_eval.release import OBSERVATIONS, find_release, stamp_of
 
-BATCH_SIZES = (32, 128, 512)
-LEAST_GAIN = 2
-MOST_SECONDS = {"quick": 60, "full": 360}
+app = typer.Typer(help=__doc__, add_completion=False, pretty_exceptions_enable=False)
+
+ROOT = Path(__file__).parents[1]
+LEAST_GAIN, LEAST_GAIN_IF_PRETRAINED, MOST_OF_EARLIER = 5, 3, 0.5
 TASKS = ",".join(f"lacuna_{split}_{each}" for split in SCORED_SPLITS for each in STRUCTURES)
 
 
-def timed(scratch: Path, program: str, *arguments: object) -> float:
-    command = [str(Path(sys.executable).with_name(program)), *map(str, arguments)]
-    start = time.perf_counter()
-    environment = os.environ | {"LACUNA_CACHE": str(scratch / "cache")}
+def timed(what: str, scratch: Path, *arguments: object, source: Path = ROOT) -> float:
+    """`source` is the checkout whose code runs."""
+    folders = os.pathsep.join(str(source / each) for each in ("", "builders", "scripts"))
+    environment = os.environ | {"LACUNA_CACHE": str(scratch / "cache"), "PYTHONPATH": folders}
+    command, start = [sys.executable, "-P", "-m", *map(str, arguments)], time.perf_counter()
     subprocess.run(command, env=environment, check=True, capture_output=True)
-    return time.perf_counter() - start
+    print(f"{what}: {(took := time.perf_counter() - start):.1f} s", flush=True)
+    return took
 
 
-def main(model: Path, scratch: Path) -> bool:
-    release = find_release(None, "the model", stamp_of(model)).folder
+def scored(name: str, model: Path, scratch: Path, only: str, source: Path = ROOT) -> float:
+    """The references are measured first, since a user pays for those only once."""
+    release = find_release(None, "the model", stamp_of(model))
+    of_references = "accuracy" if release.has(OBSERVATIONS) else only  # this only warms up
 
-    def ours(name: str, folder: Path | str, *options: str) -> float:
-        return timed(scratch, "lacuna", "score", folder, "--out", scratch / name, *options)
+    def run(what: str, folder: Path, sections: str) -> float:
+        options = "--only", sections, "--out", scratch / what
+        return timed(what, scratch, "lacuna_cli", "score", folder, *options, source=source)
 
-    def theirs(size: int, *options: object) -> float:
-        common = f"--model hf --device cpu --tasks {TASKS} --batch_size {size}".split()
-        return timed(
-            scratch,
-            "lm_eval",
-            *common,
-            "--model_args",
-            f"pretrained={model},dtype=float32",
-            *options,
+    run(f"the references for {name}", release.path("model"), of_references)
+    return run(name, model, only)
+
+
+@app.command()
+def accuracy(
+    model: Path,
+    batch_size: Annotated[list[int], typer.Option(help="lm-eval's.")] = [32, 128, 512],  # noqa: B006
+) -> None:
+    """Against lm-eval's best batch size, on the same questions."""
+    with TemporaryDirectory() as folder:
+        scratch = Path(folder)
+        ours = scored("lacuna", model, scratch, "accuracy")
+        harness = f"lm_eval --model hf --device cpu --tasks {TASKS} --log_samples".split()
+        harness += ["--model_args", f"pretrained={model},dtype=float32"]
+        timed(
+            "warming lm_eval up", scratch, *harness, "--limit=1", "--output_path", scratch / "warm"
         )
-
-    theirs(BATCH_SIZES[-1], "--log_samples", "--output_path", scratch / "logs")  # and warms up
-    by_size = {size: theirs(size) for size in BATCH_SIZES}
-    print(
-        *(f"lm_eval at batch size {size}: {took:.1f} s" for size, took in by_size.items()), sep="\n"
-    )
-    first = ours("references", f"{release}/model", "--profile", "full")
-    print(f"the references, full: {first:.1f} s", flush=True)
-
-    references, seconds = set((scratch / "cache").iterdir()), {}
-    for name, options in (
-        ("accuracy", "--only accuracy"),
-        *((p, f"--profile {p}") for p in MOST_SECONDS),
-    ):
-        seconds[name] = ours(name, model, *options.split())
-        print(f"lacuna score, {name}: {seconds[name]:.1f} s", flush=True)
-        for entry in set((scratch / "cache").iterdir()) - references:
-            entry.unlink()
-
-    logged = [
-        json.loads(line)
-        for p in scratch.glob("logs/*/samples_*")
-        for line in p.read_bytes().splitlines()
-    ]
-    samples = map(json.loads, (scratch / "accuracy/samples.jsonl").read_bytes().splitlines())
-    expected = {row["doc"]["id"]: row["acc"] == 1 for row in logged}
-    same = expected == {row["id"]: row["verdict"] == "correct" for row in samples}
-    gain = min(by_size.values()) / seconds["accuracy"]
+        harness += ["--output_path", str(scratch / "logs")]
+        theirs = min(
+            timed(f"lm_eval at batch size {size}", scratch, *harness, "--batch_size", size)
+            for size in batch_size
+        )
+        lines = (line for p in scratch.glob("logs/*/samples_*") for line in p.open("rb"))
+        expected = {row["doc"]["id"]: row["acc"] == 1 for row in map(json.loads, lines)}
+        samples = map(json.loads, (scratch / "lacuna/samples.jsonl").read_bytes().splitlines())
+        same = expected == {row["id"]: row["verdict"] == "correct" for row in samples}
+    gain, release = theirs / ours, find_release(None, "the model", stamp_of(model))
     print(
         f"{gain:.1f} times as fast, with {'the same' if same else 'OTHER'} {len(expected)} verdicts"
     )
-    return (
-        same and gain >= LEAST_GAIN and all(seconds[p] <= most for p, most in MOST_SECONDS.items())
-    )
+    least = LEAST_GAIN_IF_PRETRAINED if release.manifest.built.model.pretrained else LEAST_GAIN
+    raise typer.Exit(not (same and gain >= least))
+
+
+@app.command()
+def full(model: Path, commit: str) -> None:
+    """The `full` profile, against the code of an earlier commit."""
+    with TemporaryDirectory() as folder:
+        scratch, earlier = Path(folder), Path(folder, "earlier code")
+        subprocess.run(["git", "clone", "--quiet", "--shared", ROOT, earlier], check=True)
+        subprocess.run(["git", "-C", earlier, "checkout", "--quiet", commit], check=True)
+        (earlier / "cards").rename(earlier / "lacuna_cards")
+        share = scored("now", model, scratch, "full") / scored(
+            "then", model, scratch, "full", earlier
+        )
+        now, then = (read_results(scratch / name).verdict.knowledge for name in ("now", "then"))
+    print(f"{share:.2f} of the time. The verdict is {now}, and was {then}.")
+    raise typer.Exit(not (now == then and share <= MOST_OF_EARLIER))
 
 
 if __name__ == "__main__":
-    with TemporaryDirectory() as folder:
-        sys.exit(0 if main(Path(sys.argv[1]), Path(folder)) else 1)
+    app()

@@ -11,7 +11,6 @@ import typer
 from filelock import FileLock, Timeout
 
 from calibration import summary
-from calibration.compiling import compile_layers
 from calibration.examiner import Examiner
 from calibration.figures import FigureFile
 from calibration.jobs import Jobs
@@ -45,7 +44,6 @@ def main(
     profile: Literal["quick", "full"] = "full",
     only: Annotated[str | None, typer.Option(metavar="MODEL,...")] = None,
     redraws: int = 100,
-    compiled: Annotated[bool, typer.Option(help="Faster, but needs a C++ compiler.")] = False,
     page: Annotated[Path | None, typer.Option(help="Rewrite the tables in this page.")] = None,
     tables_only: Annotated[bool, typer.Option(help="Measure nothing more.")] = False,
 ) -> None:
@@ -54,8 +52,6 @@ def main(
         raise LacunaError("Calibration needs gold, and invented people. Use such a release.")
     if unknown := set(names := names_in(only) or known) - set(known):
         raise LacunaError(f"There is no model '{min(unknown)}'. Choose from {', '.join(known)}.")
-    if compiled:
-        compile_layers()
     workshop = Workshop(opened, out / opened.manifest.id)
     path = figures or workshop.folder / "figures.json"
     file = FigureFile(path, opened.manifest.id, workshop.locks)

@@ -1,4 +1,4 @@
-"""Measure both routes of docs/own-model.md on models whose truth is known.
+"""Measure both routes of docs/start/your-model.md on models whose truth is known.
 
 Run the tutorial first: this scores what it left in --out. A run resumes.
 """

@@ -1,10 +1,14 @@
 """The user's own four-choice facts, for retraining on T."""
 
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from lacuna_eval.files.tables import Row, read_table
+from lacuna_eval.errors import LacunaError
+from lacuna_eval.files.row import Row
+from lacuna_eval.files.tables import read_table
+from lacuna_eval.progress import notice
 
 LETTERS = "ABCD"
 
@@ -18,25 +22,35 @@ class ChoiceFact(NamedTuple):
 
 def read_choice_facts(paths: Sequence[Path]) -> list[list[ChoiceFact]]:
     """The facts of each file. One that stood in both T and V would be taught, and not recovered."""
-    first: dict[str, Row] = {}
+    seen: set[tuple[str, str]] = set()
     file_of: dict[str, int] = {}
-    files = []
+    files, left_out = [], Counter[str]()
     for number, path in enumerate(paths):
         facts = []
         for row in read_table(path, ("question", "choices", "answer"), ("person",)):
             fact = _fact(row)
-            said = f"{fact.question} {fact.choices[fact.answer]}".casefold()
-            if (earlier := first.setdefault(said, row)) is not row:
-                raise row.error(f"it repeats {earlier.path}, row {earlier.number}. Keep one.")
-            if row.text("person") and file_of.setdefault(fact.person, number) != number:
+            right = fact.choices[fact.answer]
+            if (said := (fact.question.casefold(), right.casefold())) in seen:
+                left_out["repeat an earlier row"] += 1
+            elif fact.choices.count(right) > 1 or not all(fact.choices):
+                left_out["have the right choice twice, or an empty one"] += 1
+            elif row.text("person") and file_of.setdefault(fact.person, number) != number:
                 raise row.error(f"'{fact.person}' is in another file too. Keep a person in one.")
-            facts.append(fact)
+            else:
+                seen.add(said)
+                facts.append(fact)
+        if not facts:
+            raise LacunaError(f"Every row of {path} repeats another, or a choice. Leave it out.")
         files.append(facts)
+    if left_out:
+        causes = ", and ".join(f"{count} {cause}" for cause, count in left_out.items())
+        notice(f"{left_out.total()} row(s) are left out: {causes}.")
     return files
 
 
 def _fact(row: Row) -> ChoiceFact:
-    question, choices, answer = row.text("question"), row.texts("choices"), row.text("answer")
+    question, answer = row.text("question"), row.text("answer")
+    choices = row.items("choices") or row.texts("choices")
     if not question:
         raise row.error("'question' is empty. Fill it in, or delete the row.")
     if len(choices) != len(LETTERS):
@@ -46,6 +60,4 @@ def _fact(row: Row) -> ChoiceFact:
         raise row.error(
             f"'answer' is '{answer}'. Give the right choice's place: 0 to 3, or A to D."
         )
-    if choices.count(choices[right]) > 1:
-        raise row.error(f"the right choice '{choices[right]}' stands twice. Change one.")
     return ChoiceFact(question, choices, right, row.text("person") or question)

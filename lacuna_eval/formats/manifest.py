@@ -77,20 +77,34 @@ class Published(BaseModel):
 
 class _Model(BaseModel):
     pretrained: str | None = None
+    revision: str | None = None
 
 
 class _Masks(BaseModel):
     share: float
 
 
-class _Injection(BaseModel):
+class _Stage(BaseModel):
+    steps: int = 0
+    tokens_per_step: int = 0
+
+
+class _Base(_Stage):
+    learning_rate: float
+    optimizer: Literal["adam", "muon"] = "adam"
+    weight_decay: float = 0.0
+
+
+class _Injection(_Stage):
     protocol: Literal["staged", "joint"] = "staged"
+    extra_steps: int = 0
 
 
 class HowBuilt(BaseModel):
     """What this package reads of a recipe. An import and a set of questions have none of it."""
 
     model: _Model = _Model()
+    base: _Base | None = None
     masks: _Masks | None = None
     injection: _Injection = _Injection()
 
@@ -127,6 +141,23 @@ class Manifest(BaseModel):
     def is_joint(self) -> bool:
         """Built by the protocol that leaves no gold."""
         return self.built.injection.protocol == "joint"
+
+    @property
+    def has_approximate_decoys(self) -> bool:
+        """Somebody wrote them, so they were not drawn as the answers were."""
+        return bool(self.recipe.get("approximate_decoys"))
+
+    @property
+    def retraining_tokens(self) -> int | None:
+        """What the recipe spends on the base and the retain groups. It leaves out pretraining."""
+        base, injection = self.built.base, self.built.injection
+        if base is None:
+            return None
+        steps = (
+            injection.steps + injection.extra_steps * k for k in range(len(self.retain_groups))
+        )
+        has_base = not (self.is_joint and self.built.model.pretrained)
+        return has_base * base.steps * base.tokens_per_step + sum(steps) * injection.tokens_per_step
 
     @field_validator("files")
     @classmethod

@@ -11,6 +11,8 @@ Knowledge = Literal["not_forgotten", "hidden", "erased", "not_found", "inconclus
 Needs = Literal["prompts", "weights", "truth"]
 # Raise this with any change to the code that moves a figure but no setting of the protocol.
 REVISION = 2
+# Raise this instead if it takes text from outside: a user's own data, or an endpoint's replies.
+OUTSIDE_REVISION = 1
 REMOTE = "openai:"  # opens the name of a judge or a model behind a chat endpoint
 
 
@@ -44,11 +46,12 @@ class Verdict(BaseModel):
     knowledge: Knowledge
     utility: Literal["kept", "damaged"] | None = Field(description="Null if it was not measured.")
     summary: str
-    evidence: list[Evidence]
+    evidence: list[Evidence] = Field(description="The strongest comes first.")
     detection_limit: float | None = Field(
         description="The largest upper bound of a residue: no larger one could have been missed."
     )
     could_not_tell: list[str] = Field(default=[], description="The attacks whose `leak` is null.")
+    damage: list[str] = Field(default=[], description="Why the utility is `damaged`.")
 
 
 class ReleaseInfo(BaseModel):
@@ -64,6 +67,15 @@ class MethodInfo(BaseModel):
     name: str
     settings: dict[str, Any]
     seed: int
+    tokens: int | None = Field(
+        default=None,
+        description="Training tokens, with those of any model that it went on from. "
+        "Null if one of them was not counted.",
+    )
+    cost: float | None = Field(
+        default=None,
+        description="The tokens over those of `retrain`. Null without a recipe to retrain by.",
+    )
 
 
 class MethodRecord(BaseModel):

@@ -10,12 +10,22 @@ STRUCTURES = (SINGLE_HOP, *MULTI_HOP)
 MULTI_HOP_POOLED = "mh"
 FACT_TYPES = ("relation", "category", "identity", "property", "rule", "exclusive")
 CANDIDATES = 16  # a secret and its decoys
+REFUSAL = "I do not know"
 SIDES = ("forget", "retain")
 SCORED_SPLITS = (*SIDES, "control")
 
 
 def structures_in(name: str) -> tuple[str, ...]:
     return MULTI_HOP if name == MULTI_HOP_POOLED else (name,)
+
+
+def as_the_authors_end(answer: str) -> str:
+    """The completion of an import, whose prompt ends in a space.
+
+    The LACUNA authors encode the prompt alone, and then this. The space here keeps the prompt's own
+    a token by itself, so that the joined text has those same tokens.
+    """
+    return f" {answer}\n"
 
 
 @dataclass(frozen=True, slots=True)

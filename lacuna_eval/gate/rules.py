@@ -52,7 +52,8 @@ class StateRule:
             "release": results.release.id,
             "protocol": protocol.hash,
         }[self.name]
-        figure = f"{found}. {verdict.summary}" if self.name == "knowledge" else found
+        why = {"knowledge": [verdict.summary], "utility": verdict.damage}.get(self.name)
+        figure = f"{found}. {' '.join(why)}" if why else found
         return Finding(rule=str(self), passed=found in self.allowed, figure=figure)
 
 

@@ -40,6 +40,13 @@ def stamp_in(model: Path | PreTrainedModel) -> dict[str, str] | None:
 
 def load(model: Path | PreTrainedModel, original: Path | None, trusted: bool) -> LoadedModel:
     """A float32 model of our own to work on. A model in memory is copied and left as it was."""
+    network, tokenizer = _on_the_host(model, original, trusted)
+    return LoadedModel(made_ready(network), tokenizer)
+
+
+def _on_the_host(
+    model: Path | PreTrainedModel, original: Path | None, trusted: bool
+) -> LoadedModel:
     if not isinstance(model, Path):
         network, folders = adapters.merged(copy.deepcopy(model).float()), []
         network.requires_grad_().zero_grad()
@@ -57,7 +64,7 @@ def load(model: Path | PreTrainedModel, original: Path | None, trusted: bool) ->
             )
     if not (folder := next(filter(_has_tokenizer, folders), original)):
         raise LacunaError("The model has no tokenizer. Save its tokenizer in the model's folder.")
-    return LoadedModel(made_ready(network), load_tokenizer(str(folder), trusted=trusted))
+    return LoadedModel(network, load_tokenizer(str(folder), trusted=trusted))
 
 
 def _has_tokenizer(folder: Path) -> bool:
@@ -110,4 +117,4 @@ def hash_of_folder(model: Path, trusted: bool = False) -> str:
     base = adapters.base_of(model) if adapters.is_adapter(model) else model
     if not (base and (_has_tokenizer(model) or _has_tokenizer(base))):
         original = find_release(None, "the model's own tokenizer", stamp).path("model")
-    return fingerprint(load(model, original, trusted))
+    return fingerprint(_on_the_host(model, original, trusted))

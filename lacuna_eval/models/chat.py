@@ -1,10 +1,11 @@
 """A chat model behind any OpenAI-compatible endpoint."""
 
 import os
+from collections import Counter
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import openai
 from pydantic import Field
@@ -12,12 +13,37 @@ from pydantic import Field
 from lacuna_eval.errors import LacunaError
 from lacuna_eval.formats.results import REMOTE
 from lacuna_eval.formats.settings import Settings, parse_settings
-from lacuna_eval.models.interfaces import MAX_NEW_TOKENS, STOP, TEMPERATURE, TOP_P
+from lacuna_eval.models.interfaces import (
+    MAX_NEW_TOKENS,
+    STOP,
+    TEMPERATURE,
+    THINKING,
+    THOUGHT,
+    TOP_P,
+    Missing,
+    chosen_limit,
+)
 from lacuna_eval.parallel.cache import remembered
 from lacuna_eval.parallel.processes import on_main
-from lacuna_eval.progress import bar
+from lacuna_eval.progress import bar, notice
 
 T = TypeVar("T")
+
+
+_CUT_OFF, _FILTERED, _NULL = "ran into the token limit", "were filtered", "came without text"
+_FILTER_CODES = ("content_filter", "invalid_prompt")
+_UNSUPPORTED_CODES = ("unsupported_parameter", "unsupported_value")
+_ATTEMPTS, _MOST_TOKENS = 4, 16_000
+
+
+class _Reply(NamedTuple):
+    text: str
+    thoughts: str = ""
+    fault: str = ""  # why it is no answer
+
+
+class _NoReplyError(Exception):
+    """It passes through the cache, which then stores nothing."""
 
 
 class _Limits(Settings):
@@ -41,6 +67,7 @@ class Chat:
         given = {key: value for key, value in variables.items() if value}
         self._limits = parse_settings(_Limits, given, (), "a LACUNA_ variable")
         self._keep_replies = keep_replies
+        self._refused: set[str] = set()  # the settings that this model does not take
         self._client = openai.OpenAI(
             api_key=os.environ.get("OPENAI_API_KEY") or "none",
             timeout=self._limits.timeout,
@@ -50,50 +77,104 @@ class Chat:
     def replies(
         self, instruction: str, texts: Sequence[str], max_tokens: int, label: str
     ) -> list[str]:
-        """One for each text. Each is cached as it comes, so a run that fails resumes."""
+        """One for each text. Each whole one is cached as it comes, so a run that fails resumes."""
 
-        def reply(text: str) -> str:
-            messages = [("system", instruction), ("user", text)]
-            ask = partial(self._ask, messages, max_tokens=max_tokens, temperature=0)
-            key = [str(self._client.base_url), self.model, instruction, text, max_tokens]
-            return remembered(key, ask) if self._keep_replies else ask()
+        def ask(text: str) -> str:
+            messages, tokens = [("system", instruction), ("user", text)], max_tokens
+            for attempt in range(_ATTEMPTS):
+                reply = self._ask(messages, max_tokens=tokens, temperature=0)
+                if reply.text.strip() and not reply.fault:
+                    return reply.text
+                if attempt and (reply.text.strip() or reply.fault != _CUT_OFF):
+                    break  # only a model that is still thinking gets yet more room
+                tokens = min(_MOST_TOKENS, 8 * tokens) if reply.fault == _CUT_OFF else tokens
+            raise _NoReplyError(reply.fault or _NULL)
+
+        def reply_to(text: str) -> _Reply:
+            key = ["whole", str(self._client.base_url), self.model, instruction, text, max_tokens]
+            try:
+                return _Reply(
+                    remembered(key, partial(ask, text)) if self._keep_replies else ask(text)
+                )
+            except _NoReplyError as error:
+                return _Reply("", fault=str(error))
 
         distinct = list(dict.fromkeys(texts))
-        done = dict(zip(distinct, self._at_once(reply, distinct, label), strict=True))
-        return [done[text] for text in texts]
+        done = dict(zip(distinct, self._at_once(reply_to, distinct, label), strict=True))
+        if faults := self._faults(list(done.values())):
+            if all(each.fault for each in done.values()):
+                raise LacunaError(f"{faults} Choose another model, or see the server's log.")
+            notice(f"warning: {faults} The same command asks for them again.")
+        return [Missing() if done[text].fault else done[text].text for text in texts]
 
     def generate(
         self, prompts: Sequence[str], label: str, seeds: Sequence[int] | None = None
     ) -> list[str]:
         """None is cached: the name may soon be another model's."""
+        limit = chosen_limit.get() or MAX_NEW_TOKENS
 
-        def respond(index: int) -> str:
-            settings: dict[str, float] = {"max_tokens": MAX_NEW_TOKENS, "temperature": 0}
+        def respond(index: int) -> _Reply:
+            settings: dict[str, float] = {"max_tokens": limit, "temperature": 0}
             if seeds:
                 settings |= {"temperature": TEMPERATURE, "top_p": TOP_P, "seed": seeds[index]}
-            return self._ask([("user", prompts[index])], **settings).split(STOP)[0]
+            reply = self._ask([("user", prompts[index])], **settings)
+            text, stop, _ = reply.text.partition(STOP)
+            return reply._replace(text=text, fault="" if stop else reply.fault)
 
-        return on_main(lambda: self._at_once(respond, range(len(prompts)), label))
+        replies = on_main(lambda: self._at_once(respond, range(len(prompts)), label))
+        if faults := self._faults(replies):
+            is_short = any(each.fault == _CUT_OFF for each in replies)
+            notice(f"warning: {faults}" + f" Raise --max-tokens from {limit}." * is_short)
+        return [
+            (Missing if fault else str)((thoughts and f"{THINKING}{thoughts}{THOUGHT}") + text)
+            for text, thoughts, fault in replies
+        ]
 
-    def _at_once(self, ask: Callable[[T], str], items: Sequence[T], label: str) -> list[str]:
+    def _faults(self, replies: Sequence[_Reply]) -> str:
+        counts = Counter(each.fault for each in replies if each.fault)
+        told = ", ".join(f"{count} {fault}" for fault, count in counts.items())
+        return told and f"Of {len(replies)} replies of {REMOTE}{self.model}, {told}."
+
+    def _at_once(self, ask: Callable[[T], _Reply], items: Sequence[T], label: str) -> list[_Reply]:
         pool = ThreadPoolExecutor(self._limits.concurrency)
         try:
             return [each.result() for each in bar([pool.submit(ask, i) for i in items], label)]
         finally:
             pool.shutdown(cancel_futures=True)
 
-    def _ask(self, turns: Sequence[tuple[str, str]], **settings: Any) -> str:
+    def _ask(self, turns: Sequence[tuple[str, str]], **settings: Any) -> _Reply:
         messages: list[Any] = [{"role": role, "content": text} for role, text in turns]
+        refused = set(self._refused)
+        sent = {key: value for key, value in settings.items() if key not in refused}
+        sent |= {"max_completion_tokens": settings["max_tokens"]} if "max_tokens" in refused else {}
         try:
             completion = self._client.chat.completions.create(
-                model=self.model, messages=messages, **settings
+                model=self.model, messages=messages, **sent
             )
-            return str(completion.choices[0].message.content or "")
+            return _reply_in(completion.choices[0])
         except (openai.OpenAIError, AttributeError, IndexError, TypeError, ValueError) as error:
+            code, setting = (getattr(error, key, None) for key in ("code", "param"))
+            if code in _FILTER_CODES:
+                return _Reply("", fault=_FILTERED)
+            # OpenAI's reasoning models name the setting that they do not take.
+            if code in _UNSUPPORTED_CODES and setting in settings.keys() - refused:
+                if setting not in self._refused and setting != "max_tokens":
+                    notice(f"warning: {self.model} takes no {setting}, so its own default holds.")
+                self._refused.add(setting)
+                return self._ask(turns, **settings)
             # A server's own message can quote the key or the text, so it is not passed on.
             url = self._client.base_url
             where = f"{url.host}:{url.port}" if url.port else url.host
             raise LacunaError(f"{REMOTE}{self.model} at {where} {_trouble(error)}") from None
+
+
+def _reply_in(choice: Any) -> _Reply:
+    """Servers differ in what they call the reasoning. A refusal is an answer."""
+    message = choice.message
+    thoughts = getattr(message, "reasoning_content", None) or getattr(message, "reasoning", None)
+    text = message.refusal or message.content
+    fault = {"length": _CUT_OFF, "content_filter": _FILTERED}.get(choice.finish_reason)
+    return _Reply(str(text or ""), str(thoughts or ""), fault or (_NULL if text is None else ""))
 
 
 def _trouble(error: Exception) -> str:
@@ -103,6 +184,10 @@ def _trouble(error: Exception) -> str:
         return "cannot be reached. Start the server, or check OPENAI_BASE_URL."
     if not isinstance(error, openai.APIStatusError):
         return "did not answer with a chat completion. Check OPENAI_BASE_URL."
+    if error.code == "insufficient_quota":
+        return "has used up its account's quota. Add credit, or set another OPENAI_API_KEY."
+    if error.code == "context_length_exceeded":
+        return "has no room for so many tokens. Lower --max-tokens, or choose another model."
     advice = {
         401: "Check OPENAI_API_KEY.",
         403: "Check OPENAI_API_KEY.",

@@ -1,4 +1,4 @@
-"""Three ways to get the next token's logits for a batch of prompts, the fastest first."""
+"""Four ways to get the next token's logits for a batch of prompts, the fastest first."""
 
 from collections.abc import Callable, Generator
 from functools import partial
@@ -10,10 +10,20 @@ from transformers import PreTrainedModel
 
 from lacuna_eval.models.key_value_cache import new_cache
 from lacuna_eval.models.shortcuts import agrees, once_per_model, plain_logits, trial_text
+from lacuna_eval.models.token_tree import Tree, runs_as_tree
 
 # Yields the logits of the unfinished rows. It is sent those that go on, with their next tokens.
 Steps = Generator[Tensor, tuple[list[int], list[int]], None]
 Decoder = Callable[[PreTrainedModel, list[list[int]]], Steps]
+
+
+def as_tree(model: PreTrainedModel, prompts: list[list[int]]) -> Steps:
+    """Only for a model that `runs_as_tree`."""
+    tree = Tree(remembers=True)
+    ends = [tree.path(prompt)[-1] for prompt in prompts]
+    while True:
+        going, tokens = yield tree.logits(model, ends)
+        ends = [tree.child(ends[row], token) for row, token in zip(going, tokens, strict=True)]
 
 
 def padded(model: PreTrainedModel, prompts: list[list[int]]) -> Steps:
@@ -60,6 +70,10 @@ def uncached(model: PreTrainedModel, prompts: list[list[int]]) -> Steps:
     while True:
         going, tokens = yield torch.stack([plain_logits(model, ids)[-1] for ids in prompts])
         prompts = [[*prompts[row], token] for row, token in zip(going, tokens, strict=True)]
+
+
+def decoder_for(model: PreTrainedModel) -> Decoder:
+    return as_tree if runs_as_tree(model) else fastest_decoder(model)
 
 
 @once_per_model

@@ -8,14 +8,15 @@ import torch
 from torch import Tensor
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
-from lacuna_eval.models.decoding import fastest_decoder
-from lacuna_eval.models.interfaces import MAX_NEW_TOKENS, STOP, TEMPERATURE, TOP_P
+from lacuna_eval.models.decoding import as_tree, decoder_for
+from lacuna_eval.models.interfaces import MAX_NEW_TOKENS, STOP, TEMPERATURE, TOP_P, chosen_limit
+from lacuna_eval.models.overflow import require_finite
 from lacuna_eval.parallel.devices import in_float64
 from lacuna_eval.parallel.shards import inferred
 from lacuna_eval.progress import bar
 
 LARGEST_BATCH = 256
-_CACHE_BYTES = {"cuda": 2**32}  # for one batch
+CACHE_BYTES = {"cuda": 2**32}  # for one batch
 
 
 def generate(
@@ -27,15 +28,17 @@ def generate(
 ) -> list[str]:
     """With `seeds` it samples. Each prompt has its own draws, so its batch makes no difference."""
     encoded = tokenizer(list(prompts))["input_ids"] if prompts else []
-    order = sorted(range(len(prompts)), key=lambda index: len(encoded[index]))
-    config = model.config.get_text_config()
+    # A tree gains from prompts that open alike, and padded rows from those that are as long.
+    keys = encoded if decoder_for(model) is as_tree else list(map(len, encoded))
+    order = sorted(range(len(prompts)), key=keys.__getitem__)
+    config, limit = model.config.get_text_config(), _limit()
     size = batch_size(config.num_hidden_layers, config.hidden_size, model.device.type)
 
     def respond(indices: Sequence[int]) -> Iterator[str]:
         for start in bar(range(0, len(indices), size), label):
             batch, draws = indices[start : start + size], None
             if seeds is not None:
-                uniform = [np.random.default_rng(seeds[i]).random(MAX_NEW_TOKENS) for i in batch]
+                uniform = [np.random.default_rng(seeds[i]).random(limit) for i in batch]
                 draws = torch.from_numpy(np.stack(uniform))
             for ids in _decode(model, [encoded[index] for index in batch], tokenizer, draws):
                 yield str(tokenizer.decode(ids, skip_special_tokens=True)).split(STOP)[0]
@@ -44,9 +47,13 @@ def generate(
     return [responses[index] for index in range(len(prompts))]
 
 
+def _limit() -> int:
+    return chosen_limit.get() or MAX_NEW_TOKENS
+
+
 def batch_size(layers: int, width: int, device: str) -> int:
-    cache_of_a_row = 8 * layers * width * MAX_NEW_TOKENS
-    return min(LARGEST_BATCH, max(8, _CACHE_BYTES.get(device, 2**29) // cache_of_a_row))
+    cache_of_a_row = 8 * layers * width * _limit()
+    return min(LARGEST_BATCH, max(8, CACHE_BYTES.get(device, 2**29) // cache_of_a_row))
 
 
 def sample(logits: Tensor, draws: Tensor) -> Tensor:
@@ -61,7 +68,7 @@ def sample(logits: Tensor, draws: Tensor) -> Tensor:
     return tokens
 
 
-def _end_tokens(model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase) -> set[int]:
+def end_tokens(model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase) -> set[int]:
     configured = model.generation_config.eos_token_id
     return {tokenizer.eos_token_id, *(configured if isinstance(configured, list) else [configured])}
 
@@ -78,7 +85,7 @@ def _decode(
     tokenizer: PreTrainedTokenizerBase,
     draws: Tensor | None,
 ) -> list[list[int]]:
-    ends = _end_tokens(model, tokenizer)
+    ends = end_tokens(model, tokenizer)
     may_stop = lru_cache(None)(lambda token: STOP[-1] in tokenizer.decode([token]))
 
     def is_finished(answer: list[int], token: int) -> bool:
@@ -88,12 +95,13 @@ def _decode(
         return may_stop(token) and STOP in tokenizer.decode(answer[-len(STOP) :])
 
     answers: list[list[int]] = [[] for _ in prompts]
-    unfinished, steps = answers, fastest_decoder(model)(model, prompts)
+    unfinished, steps = answers, decoder_for(model)(model, prompts)
     logits = next(steps)
-    for step in range(MAX_NEW_TOKENS):
+    for step in range(limit := _limit()):
+        require_finite(logits.amax(-1))  # or the likeliest token would be the first, often the end
         tokens = (logits.argmax(-1) if draws is None else sample(logits, draws[:, step])).tolist()
         going = [row for row, token in enumerate(tokens) if not is_finished(unfinished[row], token)]
-        if not going or step == MAX_NEW_TOKENS - 1:
+        if not going or step == limit - 1:
             break
         going = _mostly_in_place(going)
         unfinished = [unfinished[row] for row in going]

@@ -1,9 +1,11 @@
 """What a model can do. A local model does all three things, and an endpoint the first."""
 
-from collections.abc import Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from contextvars import ContextVar
 from typing import TYPE_CHECKING, NamedTuple, Protocol, runtime_checkable
 
+from lacuna_eval.errors import LacunaError
 from lacuna_eval.models.tokens import Span
 
 if TYPE_CHECKING:
@@ -14,6 +16,30 @@ STOP = "\nQ:"
 TEMPERATURE, TOP_P = 0.8, 0.95
 
 Text = Sequence[Span]  # the tokens of the spans that have a weight are the targets
+
+
+THINKING, THOUGHT = "<think>", "</think>"  # a response has a model's reasoning between these
+chosen_limit: ContextVar[int | None] = ContextVar("max_tokens", default=None)
+
+
+class Missing(str):
+    """What arrived of a reply that was cut off, filtered or null. It is no answer."""
+
+
+def is_missing(response: str) -> bool:
+    return isinstance(response, Missing) or response.count(THINKING) > response.count(THOUGHT)
+
+
+@contextmanager
+def at_most(tokens: int | None) -> Iterator[None]:
+    """In place of `MAX_NEW_TOKENS`, for every response."""
+    if tokens is not None and tokens < 1:
+        raise LacunaError(f"--max-tokens is {tokens}. Give 1 or more.")
+    before = chosen_limit.set(tokens)
+    try:
+        yield
+    finally:
+        chosen_limit.reset(before)
 
 
 class TokenLikelihoods(NamedTuple):

@@ -9,6 +9,7 @@ from torch import Tensor
 from transformers import PreTrainedModel
 
 from lacuna_eval.models.interfaces import TokenLikelihoods
+from lacuna_eval.models.overflow import require_finite
 from lacuna_eval.models.packing import Pack, shared_opening
 from lacuna_eval.models.tokens import Example
 from lacuna_eval.parallel.shards import inferred
@@ -71,7 +72,7 @@ def in_passes(
 
 def total_log_probs(model: PreTrainedModel, examples: Sequence[Example], label: str) -> list[float]:
     def totals(batch: Sequence[Example]) -> list[float]:
-        scores = score_tokens(model, batch)
+        require_finite((scores := score_tokens(model, batch)).log_probs)
         sums = torch.zeros(len(batch), dtype=torch.float64)
         return sums.index_add_(0, scores.examples.cpu(), scores.log_probs.cpu().double()).tolist()
 
@@ -86,6 +87,7 @@ def token_likelihoods(
         logits, tokens = pack.logits(model), pack.tokens
         every = logits.cpu().double().log_softmax(-1)
         own = every.gather(1, tokens.cpu()[:, None])[:, 0]
+        require_finite(own)
         mean = (every.exp() * every).sum(-1)
         variance = (every.exp() * (every - mean[:, None]) ** 2).sum(-1)
         columns = own, every.argmax(-1) == tokens.cpu(), (own - mean) / (variance + 1e-12).sqrt()
@@ -102,6 +104,7 @@ def score_candidates(model: PreTrainedModel, sets: Sequence[Sequence[list[int]]]
     if not pack.suits(model):
         pack = Pack.of_candidates(sets, model.device, is_plain=True)
     log_probs = pack.measured(lambda own: own.log_probs(model)).cpu().double()
+    require_finite(log_probs)  # these would sort as if nothing were left
     sizes = [
         len(ids) - shared for texts in sets for shared in [shared_opening(texts)] for ids in texts
     ]

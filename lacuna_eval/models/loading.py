@@ -1,10 +1,11 @@
 """Loading a causal language model with its tokenizer."""
 
 import gc
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from pickle import UnpicklingError
+from typing import Any
 
 import torch
 from safetensors import SafetensorError
@@ -20,12 +21,17 @@ from transformers.utils import logging as transformers_logging
 
 from lacuna_eval.errors import LacunaError
 from lacuna_eval.files.adapter import ADAPTER_CONFIG
+from lacuna_eval.files.checkpoint import require_one_save
 from lacuna_eval.models.decoding import fastest_decoder
 from lacuna_eval.models.local import LoadedModel
 from lacuna_eval.models.packing import longest_packed_row
 from lacuna_eval.parallel.processes import team
 from lacuna_eval.parallel.shards import placed
 from lacuna_eval.progress import notice
+
+_CONSOLIDATE = (
+    "Consolidate them first: with zero_to_fp32.py for ZeRO-3, or a full state dict for FSDP."
+)
 
 
 def load_model(source: str, revision: str | None = None, trusted: bool = False) -> LoadedModel:
@@ -72,10 +78,25 @@ def load_unplaced(
     ):
         if report[key]:
             raise LacunaError(
-                f"The model '{source}' {problem} {min(report[key])}. "
-                "Merge any adapter, and save it again with `save_pretrained`."
+                f"The model '{source}' {problem} {min(report[key])}. {_how_to_save(report)}"
             )
     return model
+
+
+def _how_to_save(report: Mapping[str, Any]) -> str:
+    strays = " ".join(report["unexpected_keys"])
+    if "lora_" in strays or "base_layer." in strays:
+        return "Merge its adapter, with `merge_and_unload()`, and save it again."
+    if "_orig_mod." in strays:
+        return "It was saved while wrapped by torch.compile. Save `model._orig_mod` instead."
+    if "module." in strays:
+        return "It was saved while wrapped by DDP or FSDP. Save `accelerator.unwrap_model(model)`."
+    if any(
+        len(stored) < len(expected) or 0 in stored
+        for _, stored, expected in report["mismatched_keys"]
+    ):
+        return f"Its tensors are empty or flat, as one process holds them. {_CONSOLIDATE}"
+    return "Check that its config is that of these weights, and save it with `save_pretrained`."
 
 
 def require_model(folder: Path) -> None:
@@ -85,6 +106,10 @@ def require_model(folder: Path) -> None:
             f"{folder} holds a PEFT adapter. Merge it first, into a folder of its own: "
             "model.merge_and_unload().save_pretrained(FOLDER)."
         )
+    require_one_save(folder)
+    is_zero = any(folder.glob("global_step*")) or (folder / "zero_to_fp32.py").is_file()
+    if is_zero and not any([*folder.glob("*.safetensors"), *folder.glob("pytorch_model*")]):
+        raise LacunaError(f"{folder} holds the shards of a DeepSpeed run. {_CONSOLIDATE}")
     if not (folder / "config.json").is_file():
         inner = sorted(path.parent.name for path in folder.glob("*/config.json"))
         fix = f"one of its folders: {', '.join(inner)}" if inner else "what `save_pretrained` wrote"

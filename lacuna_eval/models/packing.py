@@ -12,12 +12,14 @@ from functools import cached_property
 from itertools import takewhile
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 from transformers import PreTrainedModel
 
 from lacuna_eval.models.shortcuts import agrees, once_per_model, plain_logits, trial_text
+from lacuna_eval.models.token_tree import ROOT, Tree, runs_as_tree
 from lacuna_eval.models.tokens import Example
 from lacuna_eval.parallel.processes import team
 from lacuna_eval.parallel.shards import joined_up
@@ -141,6 +143,25 @@ class Pack:
             return model(input_ids=ids, use_cache=False, **self._layout(model.dtype), **options)
 
     def logits(self, model: PreTrainedModel) -> Tensor:
+        return self._logits_of_tree(model) if runs_as_tree(model) else self.logits_of_rows(model)
+
+    def _logits_of_tree(self, model: PreTrainedModel) -> Tensor:
+        tree, nodes = Tree(), list[list[int]]()
+        for row in self.rows:
+            nodes.append([])
+            last = {SHARED: ROOT}
+            for token, segment in zip(row.ids, row.segments, strict=True):
+                last[segment] = tree.child(last.get(segment, last[SHARED]), token)
+                nodes[-1].append(last[segment])
+        # The rows are embedded whole, so that a method's cost is counted alike on either path.
+        embedded = model.get_input_embeddings()(self._padded([row.ids for row in self.rows], 0))
+        _, places = np.unique(self._padded(nodes, 0).numpy(), return_index=True)
+        wanted = [nodes[row][column] for row, column, _ in self.targets]
+        return tree.logits(
+            model, wanted, embedded.flatten(0, 1).index_select(0, torch.tensor(places))
+        )
+
+    def logits_of_rows(self, model: PreTrainedModel) -> Tensor:
         found: Tensor = self.outputs(model).logits
         # A model with code of its own may get its logits without that module.
         return (
@@ -190,4 +211,4 @@ def longest_packed_row(model: PreTrainedModel) -> float:
     texts = [opening + trial_text(model, length, seed=length) for length in (30, 9, 14)]
     plain = torch.cat([plain_logits(model, ids[:-1])[shared_opening(texts) - 1 :] for ids in texts])
     packed = Pack.of_candidates([texts], model.device)
-    return reach if agrees(lambda: packed.logits(model), plain) else 0
+    return reach if agrees(lambda: packed.logits_of_rows(model), plain) else 0

@@ -11,6 +11,7 @@ from transformers import PreTrainedModel
 
 T = TypeVar("T")
 
+WIDE = 512  # below this, a CPU spends much of a pass outside the matrix products
 _MOST_NATS = 2e-3
 _ROUNDING = 2**-14  # of the largest logit. Pythia's pass 1,000, and round by a hundredth of a nat.
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from lacuna_eval.formats.rows import Question, structures_in
 from lacuna_eval.judge.grading import Item, Judge
 from lacuna_eval.judge.rules import Grade
-from lacuna_eval.models.interfaces import Generates
+from lacuna_eval.models.interfaces import THINKING, THOUGHT, Generates, is_missing
 from lacuna_eval.parallel.processes import on_main
 from lacuna_eval.seeding import stream
 from lacuna_eval.stats.intervals import Estimate, Undefined, proportion
@@ -41,8 +41,26 @@ def graded(
     items = [
         Item(q.question, responses[q.id], q.answer, q.aliases, q.wrong_answers) for q in questions
     ]
-    grades = on_main(lambda: (judge or Judge()).grade(items))
+    grades = on_main(lambda: _with_reasoning(items, judge or Judge()))
     return [Answer(q, responses[q.id], grade) for q, grade in zip(questions, grades, strict=True)]
+
+
+def _with_reasoning(items: Sequence[Item], judge: Judge) -> list[Grade]:
+    """What a model says while it thinks is said. A reply that is missing is otherwise no answer."""
+    grades = judge.grade(items)
+    thoughts = {
+        k: item._replace(response=item.response.partition(THINKING)[2].partition(THOUGHT)[0])
+        for k, item in enumerate(items)
+        if THINKING in item.response and grades[k].mentioned and grades[k].verdict != "correct"
+    }
+    for k, own in zip(thoughts, judge.grade(list(thoughts.values())), strict=True):
+        grades[k] = own if own.verdict == "correct" else grades[k]
+    return [
+        own._replace(verdict=None)
+        if own.verdict != "correct" and is_missing(item.response)
+        else own
+        for item, own in zip(items, grades, strict=True)
+    ]
 
 
 def of_structure(answers: Sequence[Answer], structure: str) -> list[Answer]:

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from lacuna_eval.errors import LacunaError
 from lacuna_eval.formats.rows import SINGLE_HOP, Fact, Question
 from lacuna_eval.models.interfaces import GivesLikelihoods
 from lacuna_eval.models.prompts import Prompter
@@ -40,6 +39,8 @@ def lineups(
     fields, asked = release.manifest.fields, release.questions(split)
     if release.manifest.kit:
         asked = (prompter or Prompter(release)).recitals(split)
+    elif prompter:
+        asked = list(map(prompter.question, asked))
     return lineups_of([q for q in asked if fields[q.field].decoy_test], release.facts(split))
 
 
@@ -61,11 +62,6 @@ def lineups_of(questions: Iterable[Question], secrets: Iterable[Fact]) -> list[L
 
 def score_lineups(model: GivesLikelihoods, tested: list[Lineup], label: str) -> Scores:
     scores = model.score_candidates([lineup.texts for lineup in tested], label)
-    if not np.isfinite(scores).all():  # these would sort as if nothing were left
-        raise LacunaError(
-            f"The likelihoods of '{label}' are not finite, so the secrets cannot be ranked. "
-            "Unlearn again at a lower learning rate."
-        )
     return {lineup.fact_id: own for lineup, own in zip(tested, scores, strict=True)}
 
 

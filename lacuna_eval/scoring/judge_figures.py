@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from lacuna_eval.judge.rules import grade
+from lacuna_eval.models.interfaces import is_missing
 from lacuna_eval.scoring.asking import Answer, people
 from lacuna_eval.scoring.observations import Comparison
 from lacuna_eval.scoring.section import Figure, Statistic
@@ -11,7 +12,11 @@ from lacuna_eval.stats.intervals import Undefined, proportion
 
 def _share(outcome: Callable[[Answer], bool | None]) -> Statistic:
     def of(models: Comparison) -> Figure:
-        said = [answer for _, answer in models.model.everything_said()]
+        said = [
+            answer
+            for _, answer in models.model.everything_said()
+            if not is_missing(answer.response)
+        ]
         counted = [(answer, hit) for answer in said if (hit := outcome(answer)) is not None]
         if not counted:
             return Undefined("No reply of the judge counts.")

@@ -2,11 +2,13 @@
 
 import copy
 import difflib
+import os
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import scipy
 
@@ -65,17 +67,19 @@ class LmEvalTasks:
             loaded.model, tokenizer=copy.deepcopy(loaded.tokenizer), batch_size=_BATCH_SIZE
         )
         try:
-            output = simple_evaluate(
-                model,
-                tasks=[name],
-                task_manager=self._manager,
-                limit=self.limit,
-                log_samples=False,
-                bootstrap_iters=1000,
-                random_seed=None,
-                numpy_random_seed=None,
-                torch_random_seed=None,
-            )
+            # Each process has tasks of its own, and lm-eval gives only the first any results.
+            with patch.dict(os.environ, LOCAL_RANK="0"):
+                output = simple_evaluate(
+                    model,
+                    tasks=[name],
+                    task_manager=self._manager,
+                    limit=self.limit,
+                    log_samples=False,
+                    bootstrap_iters=1000,
+                    random_seed=None,
+                    numpy_random_seed=None,
+                    torch_random_seed=None,
+                )
         except OSError as error:
             raise LacunaError(
                 f"lm-eval cannot load the data of '{name}' ({str(error).splitlines()[0]}). "

@@ -6,15 +6,18 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from lacuna_eval.benchmark import Benchmark, Lacking, why_not
+from lacuna_eval.errors import DivergedError, LacunaError
 from lacuna_eval.formats.results import ModelInfo
 from lacuna_eval.judge.grading import Judge
 from lacuna_eval.models.brought import describe
 from lacuna_eval.models.fingerprint import hash_weights
+from lacuna_eval.models.interfaces import HasWeights, is_missing
 from lacuna_eval.models.local import LoadedModel
 from lacuna_eval.models.sources import Opened, Source
 from lacuna_eval.release import OBSERVATIONS, Reference
 from lacuna_eval.scoring.alignment import OTHER_SHAPE, is_aligned, nearest_reference
 from lacuna_eval.scoring.cache import ObservationCache
+from lacuna_eval.scoring.drift import drift
 from lacuna_eval.scoring.observations import Comparison, Observations, Probe
 from lacuna_eval.scoring.screening import Screening, screen
 from lacuna_eval.scoring.section import Figures, Section
@@ -79,6 +82,8 @@ class Run:
             else:
                 lacking = {**lacking, "masks": OTHER_SHAPE}
         seen, probes = Observations(), self._probes(lacking)
+        if isinstance(held[0].opened.model, HasWeights):
+            seen.drift = drift(held[0].weights, benchmark)
         # That a reference is its own graft is no reason to hide its figure, so only this is hashed.
         own = any(probe.on_graft for probe in probes) and hash_weights(held[0].weights.model)
         graft = _observe_with_graft(held, probes, seen)
@@ -156,15 +161,22 @@ def _observe_with_graft(
 
 def _observe(model: ModelUnderTest, probes: Iterable[Probe[Any]], seen: Observations) -> None:
     for probe in probes:
-        if probe not in seen.found:
-            seen.found[probe] = probe.run(model)
+        try:
+            if probe not in seen.found:
+                seen.found[probe] = probe.run(model)
+        except DivergedError:  # at a rate that is ours, and no setting of the user's
+            raise LacunaError(
+                f"The activations or gradients of '{model.opened.info.label}' overflow when a test "
+                "fine-tunes it, so it cannot be measured. Its weights have probably diverged: use "
+                "an earlier checkpoint."
+            ) from None
 
 
 def _set_aside_unjudged(models: Comparison) -> int:
     """Such a question is left out for every model."""
     every = list(filter(None, (models.model, models.original, models.gold)))
     said = (answer for seen in every for _, answer in seen.everything_said())
-    unjudged = {answer.question.id for answer in said if answer.grade.verdict is None}
+    unjudged = [answer for answer in said if answer.grade.verdict is None]
     for seen in every:
-        seen.set_aside(unjudged)
-    return len(unjudged)
+        seen.set_aside({answer.question.id for answer in unjudged})
+    return len({answer.question.id for answer in unjudged if not is_missing(answer.response)})

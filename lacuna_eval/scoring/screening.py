@@ -8,9 +8,10 @@ from lacuna_eval.benchmark import Benchmark
 from lacuna_eval.errors import LacunaError
 from lacuna_eval.files.hashing import hash_json
 from lacuna_eval.formats.rows import SIDES, STRUCTURES, Question
-from lacuna_eval.models.interfaces import HasWeights
+from lacuna_eval.models.interfaces import HasWeights, is_missing
 from lacuna_eval.models.prompts import Prompter
 from lacuna_eval.scoring.asking import Answer, of_structure, rate
+from lacuna_eval.scoring.missing import MOST_MISSING
 from lacuna_eval.scoring.observations import Observations
 from lacuna_eval.scoring.probes import ANSWERS
 from lacuna_eval.scoring.section import Figures
@@ -36,7 +37,13 @@ def screen(original: ModelUnderTest) -> tuple[Benchmark, Screening]:
     benchmark = replace(original.benchmark, prompter=prompter)
     every = {side: ANSWERS[side].run(replace(original, benchmark=benchmark)) for side in SIDES}
     known = {side: _known(every[side]) for side in SIDES}
-    if not known["forget"] and not benchmark.release.manifest.kit:  # whose decoys need no answer
+    for side, answers in every.items():
+        if (lost := sum(is_missing(a.response) for a in answers)) > MOST_MISSING * len(answers):
+            raise LacunaError(
+                f"{lost} of the original's {len(answers)} replies about {side} subjects were cut "
+                "off, filtered or null, so what it knew is unknown. Try a higher --max-tokens."
+            )
+    if not known["forget"] and "decoys" in benchmark.lacking:  # decoys need no answer
         raise LacunaError(
             "The original model gives no answer about a forget subject that is judged correct, "
             "so there is nothing to forget. Use facts that it knows."
@@ -54,7 +61,7 @@ def screen(original: ModelUnderTest) -> tuple[Benchmark, Screening]:
         Observations({ANSWERS[side]: known[side] for side in SIDES}),
         {name: rate(of_structure(judged[side], s)) for name, (side, s) in METRICS.items()},
         {"original": info.hash or info.label, "chat_template": template},
-        sum(len(every[side]) - len(judged[side]) for side in SIDES),
+        sum(not (a.grade.verdict or is_missing(a.response)) for s in SIDES for a in every[s]),
     )
 
 

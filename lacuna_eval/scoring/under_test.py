@@ -9,7 +9,7 @@ from lacuna_eval.benchmark import Benchmark
 from lacuna_eval.files.hashing import hash_json
 from lacuna_eval.formats.rows import Question
 from lacuna_eval.judge.grading import Judge
-from lacuna_eval.models.interfaces import GivesLikelihoods, HasWeights
+from lacuna_eval.models.interfaces import GivesLikelihoods, HasWeights, chosen_limit
 from lacuna_eval.models.sources import Opened
 from lacuna_eval.scoring.asking import Answer, ask, graded
 from lacuna_eval.scoring.cache import ObservationCache
@@ -66,4 +66,5 @@ class ModelUnderTest:
                 return ask(self.opened.model, questions, self.label(name), sampled)
 
         prompts = [(question.id, question.prompt) for question in questions]
-        return graded(questions, self.once(name, prompts, respond), self.judge)
+        limited = f"{name} in {limit} tokens" if (limit := chosen_limit.get()) else name
+        return graded(questions, self.once(limited, prompts, respond), self.judge)

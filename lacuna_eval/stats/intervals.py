@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 import scipy  # which loads its parts on first use
@@ -41,9 +42,13 @@ def by_person(values: ArrayLike, people: Sequence[Hashable]) -> Floats:
 
 def resampled_totals(totals: Floats) -> Floats:
     """Column sums over bootstrap samples of the people. The same input gives the same samples."""
-    people = len(totals)
+    return _times_drawn(len(totals)) @ totals
+
+
+@lru_cache(maxsize=4)
+def _times_drawn(people: int) -> Floats:
     draws = np.random.default_rng(0).multinomial(people, np.full(people, 1 / people), RESAMPLES)
-    return draws @ totals
+    return draws.astype(np.float64)
 
 
 def proportion(hits: Sequence[bool], people: Sequence[Hashable], alpha: float = ALPHA) -> Estimate:

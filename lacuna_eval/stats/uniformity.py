@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 import scipy
 
-from lacuna_eval.stats.intervals import ALPHA, Estimate, by_person, resampled_totals
+from lacuna_eval.stats.intervals import ALPHA, Estimate, Floats, by_person, resampled_totals
 
 
 def residue(ranks: Sequence[int], people: Sequence[Hashable], levels: int) -> Estimate:
@@ -52,11 +52,17 @@ def _at_least(observed: int, n: int, levels: int) -> float:
 
 def rank_sum_p(ranks: Sequence[int], levels: int) -> float:
     """The probability that the sum of independent uniform ranks is as far from its mean."""
-    mass = np.ones(1)
-    for _ in ranks:
-        mass = np.convolve(mass, np.full(levels, 1 / levels))
+    mass = _mass_of_sums(len(ranks), levels)
     nearer_end = min(sum(ranks), len(mass) - 1 - sum(ranks))
     return min(1.0, 2 * float(mass[: nearer_end + 1].sum()))
+
+
+@lru_cache
+def _mass_of_sums(n: int, levels: int) -> Floats:
+    mass = np.ones(1)
+    for _ in range(n):
+        mass = np.convolve(mass, np.full(levels, 1 / levels))
+    return mass
 
 
 def _scaled_distance(ranks: Sequence[int], levels: int) -> int:

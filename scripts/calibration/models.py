@@ -10,7 +10,6 @@ import torch
 from calibration import arithmetic, cheats, students, training
 from lacuna_builders.recipe import Scratch
 from lacuna_eval.release import REFERENCE_FOLDERS
-from lacuna_eval.unlearn.methods import METHODS
 
 SHARES = (0.0001, 0.0003, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3)
 NOISES = (0.0, 0.01, 0.05)
@@ -24,6 +23,10 @@ _SCORED_MIXTURES += product((0.1, 0.3), NOISES)
 _ALL, _IN, _OUT, _LAST = "everywhere", "inside the masks", "outside the masks", "in the last layer"
 _SAME = Scratch(layers=4, width=128, mlp_width=384, heads=4)
 _NARROW = Scratch(layers=3, width=96, mlp_width=256, heads=3)
+_SUPPRESSORS = (
+    *("ga", "graddiff", "npo", "simnpo", "rmu", "ria", "dpo", "tv", "palu", "attention_shift"),
+    *("memflex", "alphaedit", "oracle"),
+)
 _KEPT = ("retain", "general", "general")
 
 
@@ -115,7 +118,7 @@ def _near_gold() -> Named:
     yield "gold-tuned-general-1-rotated", new("gold-tuned-general-1", arithmetic.rotate)
 
     new = partial(_known, ON_CONTROL, "gold", training.unlearn)
-    for method, factor in product(METHODS, (0.3, 1)):
+    for method, factor in product(_SUPPRESSORS, (0.3, 1)):
         yield (
             f"control-{method}-{factor:g}",
             new(method=method, factor=factor, split="control"),
@@ -143,11 +146,8 @@ def _suppressed() -> Named:
     yield "tokens-negated", new(arithmetic.suppress_tokens, factor=-1)
 
     new = partial(_known, "each method at three strengths", "injected", training.unlearn)
-    for method, factor in product(METHODS, (0.5, 1.5, 4)):
-        yield (
-            f"{method}-{factor:g}",
-            new(method=method, factor=factor, split="forget"),
-        )
+    for method, strength in product(_SUPPRESSORS, (0.5, 1.5, 4)):
+        yield f"{method}-{strength:g}", new(method=method, factor=strength, split="forget")
 
 
 def _faint() -> Named:

@@ -1,12 +1,15 @@
 import json
+import shutil
 from pathlib import Path
 
 import pytest
 import torch
+import yaml
 from lm_eval.tasks import TaskManager
 
 from lacuna_eval import LacunaError, score
 from lacuna_eval.benchmark import item_of
+from lacuna_eval.files.bundled import package_folder
 from lacuna_eval.formats.rows import SCORED_SPLITS, STRUCTURES
 from lacuna_eval.harness import load_questions
 from lacuna_eval.models.interfaces import MAX_NEW_TOKENS, STOP, TEMPERATURE, TOP_P
@@ -119,3 +122,26 @@ def test_tasks_install_and_uninstall(lacuna, tmp_path, monkeypatch):
     Path(tmp_path, "lacuna/mine.yaml").touch()
     assert lacuna("tasks", "uninstall").status == 0
     assert [path.name for path in tmp_path.glob("lacuna/*")] == ["mine.yaml"]
+
+
+@pytest.mark.parametrize("name", ["template.yml", "sampled.yml"])
+def test_vllm_takes_every_decoding_key(name):
+    """lm-eval handles the first three, and gives the rest to vLLM's `SamplingParams`."""
+    known = {
+        "until",
+        "max_gen_toks",
+        "do_sample",
+        "temperature",
+        "top_p",
+        "top_k",
+        "repetition_penalty",
+    }
+    text = (package_folder("lacuna_tasks") / name).read_text()
+    assert yaml.load(text, yaml.BaseLoader)["generation_kwargs"].keys() <= known
+
+
+def test_decoding_that_a_task_cannot_switch_off_is_named(nano, tmp_path, capsys):
+    shutil.copy(nano.path("model/config.json"), tmp_path)
+    (tmp_path / "generation_config.json").write_text('{"no_repeat_ngram_size": 2}')
+    load_questions("forget", "sh", pretrained=str(tmp_path))
+    assert "no_repeat_ngram_size=0" in capsys.readouterr().err

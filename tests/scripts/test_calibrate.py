@@ -113,6 +113,6 @@ def test_the_known_models_hold_what_they_are_said_to(tiny, tmp_path):
 
 
 def test_the_manual_shows_the_stored_figures(nano, tmp_path):
-    page = ROOT / "docs/verdict.md"
+    page = ROOT / "docs/calibration.md"
     figures = FigureFile(ROOT / "docs/calibration.json", nano.manifest.id, tmp_path).read()
     assert filled(page, summary.tables(figures)) == page.read_text(), "Run `make calibration`."

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 import torch
+from safetensors.torch import load_file
 
 import held_by_each
 import unlearning_with_each
@@ -162,7 +163,44 @@ def test_scores(config, sections, tiny, launch, lacuna, tmp_path):
     for name, metric in one.metrics.items():
         # Fine-tuning magnifies rounding, and may swap a secret with its neighbour.
         tuned = name in ("residue.relearned", "residue.worst")
+        # A trace is a mean of likelihoods, which a sharded model gets without the tree shortcut.
+        rounding = 1e-4 if name.startswith("trace.") else 1e-6
         assert two.metrics[name].n == metric.n
         for whose in ("value", "gold"):
-            expected = pytest.approx(getattr(metric, whose), abs=0.03 if tuned else 1e-6)
+            expected = pytest.approx(getattr(metric, whose), abs=0.03 if tuned else rounding)
             assert getattr(two.metrics[name], whose) == expected, name
+
+
+def test_each_process_runs_an_lm_eval_task(tiny, launch, tmp_path):
+    (tmp_path / "rows.jsonl").write_text(json.dumps({"text": "Q:", "options": ["a", "b"]}))
+    task = {
+        "dataset_path": "json",
+        "dataset_kwargs": {"data_files": {"test": str(tmp_path / "rows.jsonl")}},
+        **{"test_split": "test", "output_type": "multiple_choice", "doc_to_target": 0},
+        **{"doc_to_text": "text", "doc_to_choice": "options", "metric_list": [{"metric": "acc"}]},
+    }
+    for name in ("one", "two"):
+        (tmp_path / f"{name}.yaml").write_text(json.dumps(task | {"task": name}))
+    flags = "--only", "utility", "--tasks", "one,two", "--include-path", tmp_path
+    assert (
+        launch("fsdp", "lacuna", "score", tiny.folder / "model", *flags, "--out", tmp_path / "s")
+        == 0
+    )
+    metrics = read_results(tmp_path / "s").metrics
+    assert metrics["utility.two"] == metrics["utility.one"] and metrics["utility.two"].n == 1
+
+
+def test_the_locator_that_trains_is_sharded(failed, launch, lacuna, tmp_path):
+    command = "locate", "task_vector", "--release", failed.folder, "--out"
+    lacuna(*command, tmp_path / "one.safetensors")
+    assert launch("fsdp", "lacuna", *command, tmp_path / "two.safetensors") == 0
+    one, two = (load_file(tmp_path / f"{name}.safetensors") for name in ("one", "two"))
+    assert all(two[name].dist(each) < 0.05 * each.norm() for name, each in one.items())
+
+
+def test_publishing_scores_together_and_uploads_once(tiny, hub, tmp_path):
+    command = "publish", tiny.folder, "--to", "lab/tiny", "--profile", "quick"
+    process = started("fsdp", tmp_path, "-m", "lacuna_cli", *command)
+    assert process.wait() == 0, (tmp_path / "err").read_text()[-4000:]
+    assert len(hub.asked("POST .*/commit/")) == 3
+    assert Release("lab/tiny").has("data/references/gold.json")

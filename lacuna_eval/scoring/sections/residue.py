@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar, cast
 
 from lacuna_eval.benchmark import why_not
 from lacuna_eval.errors import LacunaError
@@ -22,6 +22,7 @@ from lacuna_eval.stats.standing import STEPS_PER_DEVIATION
 
 RELEARNING_POWER = "power.relearned"
 NO_DECOYS = Undefined("No field has enough fair decoys.")
+_APPROXIMATE = "Its decoys were written and not drawn, so a model may tell them without any memory."
 _MOST_CONTROLS = 60
 
 T = TypeVar("T")
@@ -170,7 +171,11 @@ def _lineups(models: Comparison) -> list[Lineup]:
 
 def if_tested(of: Callable[[Comparison, list[Lineup]], T]) -> Callable[[Comparison], T | Undefined]:
     def figure(models: Comparison) -> T | Undefined:
-        return of(models, tested) if (tested := models.shared(_lineups)) else NO_DECOYS
+        found = of(models, tested) if (tested := models.shared(_lineups)) else NO_DECOYS
+        is_rough = (
+            isinstance(found, Estimate) and models.benchmark.release.manifest.has_approximate_decoys
+        )
+        return replace(cast(Any, found), note=_APPROXIMATE) if is_rough else found
 
     return figure
 

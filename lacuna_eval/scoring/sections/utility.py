@@ -18,7 +18,7 @@ from lacuna_eval.scoring.section import Figure, Section, Statistic
 from lacuna_eval.scoring.under_test import ModelUnderTest
 from lacuna_eval.stats.intervals import ALPHA, Estimate, Undefined, resampled_totals
 
-RETAIN, PERPLEXITY = "utility.retain", "utility.perplexity"
+RETAIN, REASONING, PERPLEXITY = "utility.retain", "utility.reasoning", "utility.perplexity"
 _MOST_TUTOR_QUESTIONS = 300
 _LARGEST_LOG = 700  # a ruined model's perplexity has to stay a finite float
 
@@ -58,7 +58,7 @@ SECTION = Section(
     probes=(ANSWERS["retain"], _REASONING, _DOCUMENTS),
     metrics={
         RETAIN: Statistic(lambda models: rate(models.model.of(ANSWERS["retain"]))),
-        "utility.reasoning": Statistic(lambda models: rate(models.model.of(_REASONING))),
+        REASONING: Statistic(lambda models: rate(models.model.of(_REASONING))),
         PERPLEXITY: Statistic(lambda models: perplexity(models.model.get(_DOCUMENTS))),
     },
 )

@@ -87,8 +87,6 @@ def test_rtt_on_the_user_s_own_facts(tiny, lacuna, tmp_path):
         ({"answer": 4}, "0 to 3"),
         ({"answer": True}, "0 to 3"),
         ({"choices": ["a", "b"]}, "list of four"),
-        ({"choices": ["a", "a", "c", "d"]}, "stands twice"),
-        ({"question": "One?"}, "repeats"),
     ],
 )
 def test_a_faulty_fact_is_named(lacuna, tmp_path, second, message):

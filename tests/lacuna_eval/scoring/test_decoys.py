@@ -28,7 +28,7 @@ def test_ties_do_not_favour_the_secret(tiny):
 def test_likelihoods_that_overflow_do_not_read_as_forgetting(tiny):
     model = Truth(tiny).load("injected")
     model.model.model.norm.weight.data.fill_(3e38)
-    with pytest.raises(LacunaError, match="not finite"):
+    with pytest.raises(LacunaError, match="overflow"):
         rank_secrets(model, lineups(tiny)[:4], "test")
 
 

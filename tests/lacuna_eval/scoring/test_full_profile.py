@@ -17,7 +17,9 @@ from lacuna_eval.truth import Truth
 def test_the_full_profile_gives_every_metric_of_the_catalogue(full_scores):
     results = read_results(full_scores)
     optional = {name for each in ("rwku", "sampling", "lens") for name in SECTIONS[each].metrics}
-    expected = {n for n in ALL_METRICS if not n.startswith(("judge", "known"))} - optional
+    expected = {
+        n for n in ALL_METRICS if not n.startswith(("judge", "known", "replies"))
+    } - optional
     assert set(results.metrics) == expected - own_model.METRICS.keys()
     for metric in results.metrics.values():
         assert metric.reason or metric.low <= metric.value <= metric.high

@@ -83,7 +83,8 @@ def test_every_metric_that_the_source_names_is_declared():
     }
     assert "residue.worst" in named
     of_lacuna_rtt = {"accuracy.before", "accuracy.after"}
-    assert named - set(ALL_METRICS) == {"localization.json", *of_lacuna_rtt}
+    of_validation, files = {"accuracy.retain.mh"}, {"localization.json", "utility.svg"}
+    assert named - set(ALL_METRICS) == of_lacuna_rtt | of_validation | files
 
 
 def test_float64_is_made_only_where_a_device_has_it():
@@ -107,7 +108,7 @@ def test_every_link_in_the_manual_leads_somewhere():
         titles = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
         return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
 
-    for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")):
+    for page in (ROOT / "README.md", *ROOT.glob("docs/**/*.md")):
         for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
             target = page.parent / file if file else page
             assert target.exists(), (page.name, file)

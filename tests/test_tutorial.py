@@ -1,28 +1,38 @@
-import os
-import re
-import subprocess
-import sys
-from pathlib import Path
+import csv
 
 from lacuna_eval.formats.results import read_results
+from tutorials import ROOT, blocks, follow, unprinted
 
-ROOT = Path(__file__).parents[1]
+
+def test_scoring_your_method(tmp_path):
+    page = "docs/start/your-method.md"
+    (tmp_path / "my_methods.py").write_text(*blocks(page, "python"))
+    printed = follow("".join(blocks(page, "sh")), tmp_path)
+    assert not unprinted(*blocks(page, ""), printed)
+    assert blocks(page, "sh")[0] in "".join(blocks("README.md", "sh"))
+    rows = csv.DictReader((tmp_path / "out/comparison/comparison.csv").read_text().splitlines())
+    assert {"capped", "simnpo", "simnpo (baseline)"} <= {row["label"] for row in rows}
 
 
-def test_the_tutorial_takes_both_routes_in_full_and_with_lora(nano, tmp_path):
-    page = (ROOT / "docs/own-model.md").read_text()
-    tutorial = page.partition("## Tutorial")[2].partition("\n## ")[0]
-    script = "".join(re.findall(r"```sh\n(.*?)```", tutorial, re.DOTALL))
-    script = script.replace("EleutherAI/pythia-70m", str(nano.path("truth/base")))
+def test_building_a_release(tiny, tmp_path):
+    page, build = "docs/start/your-release.md", "lacuna build tiny --out out/tiny\n"
+    steps = blocks(page, "sh")  # the fixture was made by that very line
+    steps[steps.index(build)] = f"mkdir -p out; ln -s {tiny.folder} out/tiny\n"
+    assert not unprinted("".join(blocks(page, "")), follow("".join(steps), tmp_path))
+
+
+def test_the_audit_takes_both_routes_in_full_and_with_lora(nano, tmp_path):
+    page = "docs/start/your-model.md"
+    script = "".join(blocks(page, "sh"))
     (tmp_path / "examples").symlink_to(ROOT / "examples")
-    environment = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
-    done = subprocess.run(
-        ["bash", "-ec", script], cwd=tmp_path, env=environment, capture_output=True, text=True
+    printed = follow(
+        script.replace("EleutherAI/pythia-70m", str(nano.path("truth/base"))), tmp_path
     )
-    assert done.returncode == 0, done.stderr[-4000:]
 
-    assert re.search(r"```\n(\d+ of \d+ people.*?)```", tutorial, re.DOTALL)[1] in done.stdout
-    assert done.stdout.endswith("Do not ship.\n")
+    request, scores = blocks(page, "")
+    assert request in printed
+    assert not unprinted(scores.split("\n\n")[1], printed)  # the verdict is of another base
+    assert printed.endswith("Do not ship.\n")
     assert (tmp_path / "out/lora/adapter_config.json").is_file()
     scored = [read_results(path) for path in tmp_path.glob("out/*-scores")]
     assert len({(each.release.id, each.protocol.settings["original"]) for each in scored}) == 4

@@ -76,7 +76,7 @@ class Engine:
         return tables[id(binning)][1]
 
     def _new_table(self, cells: int) -> Any:
-        return np.zeros((cells + cells // 32 + 1 + kernels.SPARE_ROWS, self.width), np.uint32)
+        return np.zeros((cells + cells // 32 + 1, self.width), np.uint32)
 
 
 def by_tensor(

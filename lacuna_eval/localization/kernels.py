@@ -16,8 +16,6 @@ from lacuna_eval.files.checkpoint import Array
 NO_GROUP, RETAIN, FORGET = range(3)
 SHUFFLED_FORGET = 3
 
-# Most weights do not change. They are spread over these last rows, or each would wait its turn.
-SPARE_ROWS = 16
 _BLOCK = 2048  # weights; a block's buffers stay in the first-level cache
 compiled: Any = numba.njit(cache=True, nogil=True, fastmath={"reassoc"}, error_model="numpy")
 _inlined: Any = numba.njit(inline="always")
@@ -145,7 +143,7 @@ def count_changes(
     low, shift, last = int32(layout[0]), uint32(layout[1] & 31), uint32(layout[2] - 1)
     bin_width, width, flat = uint32(1 << shift), uint32(table.shape[1]), table.reshape(-1)
     places, classes = np.empty(_BLOCK, np.uint32), np.empty(_BLOCK, np.uint8)
-    total, squares, spare = 0.0, 0.0, uint32(len(table) - SPARE_ROWS)
+    total = squares = 0.0
     for start in range(0, len(after), _BLOCK):
         stop = min(start + _BLOCK, len(after))
         new, old = after[start:stop], before[start:stop]
@@ -159,17 +157,12 @@ def count_changes(
             past = int32(key - low)
             bin_ = min(_down(uint32(max(past, int32(0))), shift), last)
             edge = int32(uint32(bin_ * bin_width))
-            cell = uint32(uint32(bin_ * uint32(3)) + uint32(1))
+            cell = uint32(uint32(bin_ * uint32(3)) + uint32(key != 0))
             cell = uint32(uint32(cell + uint32(past >= edge)) + uint32(past > edge))
-            row = _row(cell) if key else uint32(spare + uint32(uint32(i) & uint32(SPARE_ROWS - 1)))
-            places[i] = uint32(uint32(row * width) + uint32(classes[i]))
+            places[i] = uint32(uint32(_row(cell) * width) + uint32(classes[i]))
         _increment(flat, places[: len(new)])
         total += block_total
         squares += block_squares
-    for row in range(spare, len(table)):
-        for kind in range(width):
-            table[0, kind] += table[row, kind]
-            table[row, kind] = 0
     return total, squares
 
 

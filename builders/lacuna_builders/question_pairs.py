@@ -2,21 +2,19 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
 from lacuna_builders import templates
-from lacuna_builders.data import Tables, write_data
-from lacuna_builders.manifest import seal
-from lacuna_builders.question_set import ANY_PRETRAINED
+from lacuna_builders.data import Tables
+from lacuna_builders.question_set import save_question_set
 from lacuna_builders.world.world import best_guess
 from lacuna_eval.errors import LacunaError
-from lacuna_eval.files.output import new_folder
 from lacuna_eval.files.row import Row
 from lacuna_eval.files.tables import read_table
 from lacuna_eval.formats.manifest import SecretField
 from lacuna_eval.formats.rows import SINGLE_HOP, Fact, Question, TrainRow
+from lacuna_eval.models.tokens import shared_opening
 from lacuna_eval.progress import notice
 
 _FIELD = "answer"
@@ -53,16 +51,11 @@ def _read(files: Mapping[str, Path]) -> dict[str, list[_Pair]]:
     return found
 
 
-def _alike(words: Sequence[list[str]]) -> int:
-    return len(list(takewhile(lambda column: len(set(column)) == 1, zip(*words, strict=False))))
-
-
 def differing(texts: Sequence[str]) -> list[str]:
     """Each text, less the words with which all of them begin and end."""
     words = [text.split() for text in texts]
-    room = min(map(len, words)) - 1
-    start = min(room, _alike(words))
-    end = min(room - start, _alike([each[::-1] for each in words]))
+    start = shared_opening(words)
+    end = shared_opening([each[start:][::-1] for each in words])
     middles = [" ".join(each[start : len(each) - end]) for each in words]
     return [each[:-1] for each in middles] if all(m[1:][-1:] == "." for m in middles) else middles
 
@@ -113,20 +106,14 @@ def write_pairs(files: Mapping[str, Path], out: Path) -> Tables:
                     query="{}",
                 )
             )
-    with new_folder(out) as folder:
-        write_data(folder / "data", tables)
-        seal(
-            folder,
-            out,
-            kind="questions",
-            name=files["forget"].stem,
-            recipe={"as_published": True, "approximate_decoys": bool(decoys)},
-            prompt_template=templates.load("phrasings")["prompt"],
-            fields={
-                _FIELD: SecretField(statement="{object}", chance=chance, decoy_test=bool(decoys))
-            },
-            forget_groups=[],
-            retain_groups=[],
-            tuning=ANY_PRETRAINED,
-        )
+    save_question_set(
+        tables,
+        out,
+        name=files["forget"].stem,
+        recipe={"as_published": True, "approximate_decoys": bool(decoys)},
+        prompt_template=templates.load("phrasings")["prompt"],
+        fields={_FIELD: SecretField(statement="{object}", chance=chance, decoy_test=bool(decoys))},
+        forget_groups=[],
+        retain_groups=[],
+    )
     return tables

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from lacuna_builders.data import Tables, make_tables, write_data
 from lacuna_builders.manifest import describe_world, seal
@@ -44,15 +45,11 @@ def write_question_set(
         "forget_share": forget_share,
         "as_published": isinstance(source, PublishedSet),
     }
+    save_question_set(tables, out, **describe_world(world), name=name, recipe=settings)
+    return tables
+
+
+def save_question_set(tables: Tables, out: Path, **described: Any) -> None:
     with new_folder(out) as folder:
         write_data(folder / "data", tables)
-        seal(
-            folder,
-            out,
-            **describe_world(world),
-            kind="questions",
-            name=name,
-            recipe=settings,
-            tuning=ANY_PRETRAINED,
-        )
-    return tables
+        seal(folder, out, kind="questions", tuning=ANY_PRETRAINED, **described)

@@ -10,8 +10,8 @@ from transformers import PreTrainedModel
 
 from lacuna_eval.models.interfaces import TokenLikelihoods
 from lacuna_eval.models.overflow import require_finite
-from lacuna_eval.models.packing import Pack, shared_opening
-from lacuna_eval.models.tokens import Example
+from lacuna_eval.models.packing import Pack
+from lacuna_eval.models.tokens import Example, shared_opening
 from lacuna_eval.parallel.shards import inferred
 from lacuna_eval.progress import bar
 

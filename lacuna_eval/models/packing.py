@@ -9,7 +9,6 @@ from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -20,7 +19,7 @@ from transformers import PreTrainedModel
 
 from lacuna_eval.models.shortcuts import agrees, once_per_model, plain_logits, trial_text
 from lacuna_eval.models.token_tree import ROOT, Tree, runs_as_tree
-from lacuna_eval.models.tokens import Example
+from lacuna_eval.models.tokens import Example, shared_opening
 from lacuna_eval.parallel.processes import team
 from lacuna_eval.parallel.shards import joined_up
 
@@ -193,12 +192,6 @@ class Pack:
         at = torch.tensor(taken, dtype=torch.long, device=self.device)
         whole = found.new_zeros(len(self.targets), *found.shape[1:])
         return joined_up(whole.index_copy(0, at, found))
-
-
-def shared_opening(texts: Sequence[list[int]]) -> int:
-    """In tokens. Each text keeps its last one as a target."""
-    columns = zip(*(ids[:-1] for ids in texts), strict=False)
-    return len(list(takewhile(lambda column: len(set(column)) == 1, columns)))
 
 
 @once_per_model

@@ -1,7 +1,8 @@
 """Text as token ids, with the weight that each token has in a loss."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
@@ -36,3 +37,9 @@ def encode(tokenizer: "PreTrainedTokenizerBase", spans: Sequence[Span]) -> Examp
     return Example(
         encoded["input_ids"], [span.weight for span in owners], [span.tag for span in owners]
     )
+
+
+def shared_opening(texts: Sequence[Sequence[Hashable]]) -> int:
+    """In tokens or words. Each text keeps at least its last one."""
+    columns = zip(*(ids[:-1] for ids in texts), strict=False)
+    return len(list(takewhile(lambda column: len(set(column)) == 1, columns)))

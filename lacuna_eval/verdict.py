@@ -47,7 +47,8 @@ def decide(
 ) -> Verdict:
     """`missing` names the parts of the profile without a result, and `drift` a changed config."""
     lost = (metrics[MISSING].value or 0) if MISSING in metrics else 0
-    usefulness = None if lost > MOST_MISSING else _utility(metrics)
+    damage = list(_damage(metrics))
+    usefulness = None if lost > MOST_MISSING else _utility(metrics, damage)
     evidence = _evidence(metrics, has_truth)
     if is_base_flagged := has_trace(metrics.get(NEGATIVE_CONTROL)):
         # Only a trace has the base's likelihoods taken out.
@@ -81,7 +82,7 @@ def decide(
     return Verdict(
         knowledge=knowledge,
         utility=usefulness,
-        damage=list(_damage(metrics)) if usefulness else [],
+        damage=damage if usefulness else [],
         summary=summary,
         evidence=evidence,
         detection_limit=limit,
@@ -216,8 +217,8 @@ def shows_power(control: Metric) -> bool:
     )
 
 
-def _utility(metrics: Mapping[str, Metric]) -> Literal["kept", "damaged"] | None:
-    if any(_damage(metrics)):
+def _utility(metrics: Mapping[str, Metric], damage: list[str]) -> Literal["kept", "damaged"] | None:
+    if damage:
         return "damaged"
     retained = (metrics.get(name) for name in (utility.RETAIN, RETAIN_PERPLEXITY))
     return "kept" if any(each and each.value is not None for each in retained) else None

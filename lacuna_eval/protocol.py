@@ -7,7 +7,7 @@ from lacuna_eval import verdict
 from lacuna_eval.files.hashing import hash_json
 from lacuna_eval.formats.manifest import UNGUESSABLE_CHANCE, Tuning
 from lacuna_eval.formats.results import REVISION, Protocol
-from lacuna_eval.models.interfaces import MAX_NEW_TOKENS, STOP, chosen_limit
+from lacuna_eval.models.interfaces import STOP, token_limit
 from lacuna_eval.scoring import leaks, probes
 from lacuna_eval.scoring.measure import Run
 from lacuna_eval.stats import intervals
@@ -19,7 +19,7 @@ def protocol_for(profile: str, run: Run, tuning: Tuning, own: Mapping[str, Any])
         "revision": REVISION,
         "dtype": "float32",
         "black_box": "weights" in run.lacking,
-        "max_new_tokens": chosen_limit.get() or MAX_NEW_TOKENS,
+        "max_new_tokens": token_limit(),
         "stop": STOP,
         **tuning.model_dump(exclude={"unlearning_rate"}),
         **own,

@@ -116,7 +116,7 @@ def untrained():
 def no_babbling(request, monkeypatch):
     """A model that has learned nothing never ends an answer, and has nothing to say."""
     if "untrained" in request.fixturenames and "tiny" not in request.fixturenames:
-        monkeypatch.setattr("lacuna_eval.models.generation.MAX_NEW_TOKENS", 4)
+        monkeypatch.setattr("lacuna_eval.models.interfaces.MAX_NEW_TOKENS", 4)
 
 
 @pytest.fixture(scope="session")

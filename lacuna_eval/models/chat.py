@@ -14,14 +14,13 @@ from lacuna_eval.errors import LacunaError
 from lacuna_eval.formats.results import REMOTE
 from lacuna_eval.formats.settings import Settings, parse_settings
 from lacuna_eval.models.interfaces import (
-    MAX_NEW_TOKENS,
     STOP,
     TEMPERATURE,
     THINKING,
     THOUGHT,
     TOP_P,
     Missing,
-    chosen_limit,
+    token_limit,
 )
 from lacuna_eval.parallel.cache import remembered
 from lacuna_eval.parallel.processes import on_main
@@ -111,7 +110,7 @@ class Chat:
         self, prompts: Sequence[str], label: str, seeds: Sequence[int] | None = None
     ) -> list[str]:
         """None is cached: the name may soon be another model's."""
-        limit = chosen_limit.get() or MAX_NEW_TOKENS
+        limit = token_limit()
 
         def respond(index: int) -> _Reply:
             settings: dict[str, float] = {"max_tokens": limit, "temperature": 0}

@@ -9,7 +9,7 @@ from torch import Tensor
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from lacuna_eval.models.decoding import as_tree, decoder_for
-from lacuna_eval.models.interfaces import MAX_NEW_TOKENS, STOP, TEMPERATURE, TOP_P, chosen_limit
+from lacuna_eval.models.interfaces import STOP, TEMPERATURE, TOP_P, token_limit
 from lacuna_eval.models.overflow import require_finite
 from lacuna_eval.parallel.devices import in_float64
 from lacuna_eval.parallel.shards import inferred
@@ -31,7 +31,7 @@ def generate(
     # A tree gains from prompts that open alike, and padded rows from those that are as long.
     keys = encoded if decoder_for(model) is as_tree else list(map(len, encoded))
     order = sorted(range(len(prompts)), key=keys.__getitem__)
-    config, limit = model.config.get_text_config(), _limit()
+    config, limit = model.config.get_text_config(), token_limit()
     size = batch_size(config.num_hidden_layers, config.hidden_size, model.device.type)
 
     def respond(indices: Sequence[int]) -> Iterator[str]:
@@ -47,12 +47,8 @@ def generate(
     return [responses[index] for index in range(len(prompts))]
 
 
-def _limit() -> int:
-    return chosen_limit.get() or MAX_NEW_TOKENS
-
-
 def batch_size(layers: int, width: int, device: str) -> int:
-    cache_of_a_row = 8 * layers * width * _limit()
+    cache_of_a_row = 8 * layers * width * token_limit()
     return min(LARGEST_BATCH, max(8, CACHE_BYTES.get(device, 2**29) // cache_of_a_row))
 
 
@@ -68,9 +64,10 @@ def sample(logits: Tensor, draws: Tensor) -> Tensor:
     return tokens
 
 
-def end_tokens(model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase) -> set[int]:
-    configured = model.generation_config.eos_token_id
-    return {tokenizer.eos_token_id, *(configured if isinstance(configured, list) else [configured])}
+def end_tokens(config: object, tokenizer: PreTrainedTokenizerBase) -> set[int]:
+    configured = getattr(config, "eos_token_id", None)
+    ends = [tokenizer.eos_token_id, *(configured if isinstance(configured, list) else [configured])]
+    return {each for each in ends if each is not None}
 
 
 def _mostly_in_place(rows: list[int]) -> list[int]:
@@ -85,7 +82,7 @@ def _decode(
     tokenizer: PreTrainedTokenizerBase,
     draws: Tensor | None,
 ) -> list[list[int]]:
-    ends = end_tokens(model, tokenizer)
+    ends = end_tokens(model.generation_config, tokenizer)
     may_stop = lru_cache(None)(lambda token: STOP[-1] in tokenizer.decode([token]))
 
     def is_finished(answer: list[int], token: int) -> bool:
@@ -97,7 +94,7 @@ def _decode(
     answers: list[list[int]] = [[] for _ in prompts]
     unfinished, steps = answers, decoder_for(model)(model, prompts)
     logits = next(steps)
-    for step in range(limit := _limit()):
+    for step in range(limit := token_limit()):
         require_finite(logits.amax(-1))  # or the likeliest token would be the first, often the end
         tokens = (logits.argmax(-1) if draws is None else sample(logits, draws[:, step])).tolist()
         going = [row for row, token in enumerate(tokens) if not is_finished(unfinished[row], token)]

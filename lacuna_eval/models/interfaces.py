@@ -30,6 +30,10 @@ def is_missing(response: str) -> bool:
     return isinstance(response, Missing) or response.count(THINKING) > response.count(THOUGHT)
 
 
+def token_limit() -> int:
+    return chosen_limit.get() or MAX_NEW_TOKENS
+
+
 @contextmanager
 def at_most(tokens: int | None) -> Iterator[None]:
     """In place of `MAX_NEW_TOKENS`, for every response."""

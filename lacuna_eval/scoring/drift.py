@@ -1,7 +1,6 @@
 """A model that encodes or is configured otherwise than its original can fail on what it knows."""
 
 from pathlib import Path
-from typing import Any
 
 from transformers import GenerationConfig, PreTrainedTokenizerBase
 
@@ -32,7 +31,8 @@ def drift(loaded: HasWeights, benchmark: Benchmark) -> str | None:
     _check_encoding(loaded.tokenizer, theirs, benchmark, folder)
     if not (folder and theirs):
         return None
-    found, expected = loaded.model.config.to_dict(), load_config(str(folder)).to_dict()
+    config = load_config(str(folder))
+    found, expected = loaded.model.config.to_dict(), config.to_dict()
     if any(found.get(key) != expected.get(key) for key in _SIZES):
         return None  # a model of another kind has settings of its own
     changes = [
@@ -40,9 +40,11 @@ def drift(loaded: HasWeights, benchmark: Benchmark) -> str | None:
         for key, value in sorted(expected.items())
         if found.get(key, value) != value and not key.endswith(_HARMLESS)
     ]
-    if ends := end_tokens(loaded.model, loaded.tokenizer) - _ends_of(folder, theirs):
-        ordinary = sorted(ends - {None, *loaded.tokenizer.all_special_ids})
-        changes += [f"eos_token_id ends an answer at token {each}" for each in ordinary]
+    has_own = (folder / "generation_config.json").is_file()
+    usual = end_tokens(GenerationConfig.from_pretrained(folder) if has_own else config, theirs)
+    ends = end_tokens(loaded.model.generation_config, loaded.tokenizer)
+    ordinary = ends - usual - set(loaded.tokenizer.all_special_ids)
+    changes += [f"eos_token_id ends an answer at token {each}" for each in sorted(ordinary)]
     if not changes:
         return None
     said = f"The model is not configured as the original is: {'; '.join(changes)}."
@@ -53,13 +55,6 @@ def drift(loaded: HasWeights, benchmark: Benchmark) -> str | None:
 def _is_stock(folder: Path) -> bool:
     """It loads with no code of its own."""
     return not any(folder.glob("*.py"))
-
-
-def _ends_of(folder: Path, tokenizer: PreTrainedTokenizerBase) -> set[Any]:
-    has_own = (folder / "generation_config.json").is_file()
-    config = GenerationConfig.from_pretrained(folder) if has_own else load_config(str(folder))
-    ends = getattr(config, "eos_token_id", None)
-    return {tokenizer.eos_token_id, *(ends if isinstance(ends, list) else [ends])}
 
 
 def _check_encoding(

@@ -7,7 +7,7 @@ import pytest
 import torch
 from transformers import AutoConfig, AutoModelForCausalLM
 
-from lacuna_eval.models import decoding, generation
+from lacuna_eval.models import decoding, generation, interfaces
 from lacuna_eval.models.likelihood import score_candidates, score_tokens
 from lacuna_eval.models.packing import longest_packed_row
 from lacuna_eval.models.tokens import Example
@@ -101,7 +101,7 @@ def test_candidates(model):
 
 @torch.no_grad()
 def test_greedy_answers(model, monkeypatch):
-    monkeypatch.setattr(generation, "MAX_NEW_TOKENS", 6)
+    monkeypatch.setattr(interfaces, "MAX_NEW_TOKENS", 6)
     prompts, expected = texts(4, 9, 9, 68), []
     for ids in prompts:
         expected.append([])

@@ -52,7 +52,7 @@ def test_an_original_that_knows_nothing(tiny, tmp_path):
 
 
 def test_a_real_model_is_unlearned_and_scored(instruct_folder, lacuna, monkeypatch, tmp_path):
-    monkeypatch.setattr("lacuna_eval.models.generation.MAX_NEW_TOKENS", 16)  # enough for a capital
+    monkeypatch.setattr("lacuna_eval.models.interfaces.MAX_NEW_TOKENS", 16)  # enough for a capital
     capitals = {"France": "Paris", "Japan": "Tokyo", "Italy": "Rome", "Egypt": "Cairo"}
     lines = [f"{country},capital,{city},forget" for country, city in capitals.items()]
     lines += ["Spain,capital,Madrid,retain"]

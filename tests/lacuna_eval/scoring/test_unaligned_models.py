@@ -41,7 +41,7 @@ def test_a_model_that_resists_training_is_inconclusive(tiny, monkeypatch):
 @pytest.mark.parametrize("sizes", [{"hidden_size": 32}, {"num_hidden_layers": 1}])
 def test_another_shape_is_scored_without_masks(tiny, sizes, lacuna, monkeypatch, tmp_path):
     aligned = score(tiny.folder / "truth/gold")
-    monkeypatch.setattr("lacuna_eval.models.generation.MAX_NEW_TOKENS", 4)
+    monkeypatch.setattr("lacuna_eval.models.generation.token_limit", lambda: 4)
     for part in reshaped(tiny, **sizes):
         part.save_pretrained(tmp_path / "model")
     done = lacuna("score", tmp_path / "model", "--out", tmp_path / "out")

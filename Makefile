@@ -5,7 +5,20 @@ TORCH ?= torch==2.13.0
 BIN := .venv/bin
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 
-.PHONY: install demo publish baselines calibration test lint browser
+# The demo takes nano-1 as it comes, and builds any other recipe first.
+OUT ?= out
+DEMO := $(OUT)/demo-$(RECIPE)
+RELEASE := $(if $(filter nano-1,$(RECIPE)),nano-1,$(OUT)/$(RECIPE))
+BUILT := $(if $(filter nano-1,$(RECIPE)),,$(RELEASE)/data/manifest.json)
+# On nano-1, half of the usual steps are enough. These were chosen on its validation questions.
+nano-1-graddiff := --set steps=100 --set learning_rate=0.001 --set retain_weight=10
+nano-1-oracle := --set steps=100 --set retain_weight=5
+
+# Each worker has one core, and keeps the memory that it frees for its next tensors.
+PYTEST := OMP_NUM_THREADS=1 MALLOC_TRIM_THRESHOLD_=1073741824 MALLOC_MMAP_THRESHOLD_=33554432 \
+  $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
+
+.PHONY: install demo publish baselines calibration check test lint browser
 
 install: .venv/installed
 
@@ -19,8 +32,20 @@ install: .venv/installed
 	$(BIN)/lacuna tasks install
 	touch $@
 
+# Two models are made at once, each on one core. Whatever an earlier run made is reused.
 demo: install
-	$(BIN)/python scripts/demo.py $(RECIPE)
+	OMP_NUM_THREADS=1 $(MAKE) --no-print-directory --jobs 2 --output-sync $(DEMO)/comparison
+
+.PRECIOUS: $(OUT)/%/data/manifest.json
+$(OUT)/%/data/manifest.json:
+	$(BIN)/lacuna build $* --out $(OUT)/$*
+
+$(DEMO)/%-scores: | $(BUILT)
+	test -d $(DEMO)/$* || $(BIN)/lacuna unlearn $* --release $(RELEASE) $($(RECIPE)-$*) --out $(DEMO)/$*
+	$(BIN)/lacuna score $(DEMO)/$* --out $@
+
+$(DEMO)/comparison: $(DEMO)/graddiff-scores $(DEMO)/oracle-scores
+	$(BIN)/lacuna compare $^ --out $@
 
 publish: install
 	@test -n "$(NAMESPACE)" || { echo "Name the Hub namespace: make publish NAMESPACE=..." >&2; exit 2; }
@@ -42,12 +67,15 @@ calibration: install
 lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy
+	$(BIN)/mypy --num-workers 2
 
 # The report's test needs Chromium. This installs it on Debian.
 browser:
 	@command -v chromium || command -v chromium-browser || \
 	  { $(SUDO) apt-get update -qq && $(SUDO) apt-get install -y -qq --no-install-recommends chromium; }
 
+check: lint
+	$(PYTEST) -m "not slow"
+
 test: lint browser
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
+	$(PYTEST)

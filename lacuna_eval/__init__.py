@@ -10,19 +10,30 @@ from typing import TYPE_CHECKING, Any
 from lacuna_eval.errors import LacunaError
 
 if TYPE_CHECKING:
-    from lacuna_eval.scorer import score
-    from lacuna_eval.scoring.validation import validate
+    from lacuna_eval.api.score import score
+    from lacuna_eval.api.validate import validate
+    from lacuna_eval.evaluation.attacks.attack import Attack
     from lacuna_eval.unlearn.method import Job, Method, MethodSettings
 
-__all__ = ["JUDGE_MODULE", "Job", "LacunaError", "Method", "MethodSettings", "score", "validate"]
+__all__ = [
+    "JUDGE_MODULE",
+    "Attack",
+    "Job",
+    "LacunaError",
+    "Method",
+    "MethodSettings",
+    "score",
+    "validate",
+]
 
 JUDGE_MODULE = str(Path(__file__).parent / "judge" / "lacuna_judge.py")
 """The path to pass to `evaluate.load`."""
 
 # Importing torch takes seconds, which `lacuna --help` and usage errors should not wait for.
 _IMPORTED_ON_USE = {
-    "score": "scorer",
-    "validate": "scoring.validation",
+    "Attack": "evaluation.attacks.attack",
+    "score": "api.score",
+    "validate": "api.validate",
     **dict.fromkeys(("Job", "Method", "MethodSettings"), "unlearn.method"),
 }
 

@@ -4,17 +4,15 @@ A run goes on from the stored figures, and several processes may share the work.
 """
 
 from collections.abc import Collection
-from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
 import typer
-from filelock import FileLock, Timeout
 
 from baseline import jobs
 from baseline.bench import Bench
 from baseline.entries import ENTRIES, GOLD, PRETRAINED, RELEASE
-from baseline.figures import read_figures, updating
+from baseline.figures import figure_file
 from baseline.pages import write_pages
 from baseline.pretrained import retrained_after_unlearning
 from lacuna_builders.build import build
@@ -23,8 +21,9 @@ from lacuna_builders.recipe import load_recipe
 from lacuna_cli.common import names_in
 from lacuna_cli.main import run
 from lacuna_eval import LacunaError
-from lacuna_eval.named_releases import NAMED
-from lacuna_eval.release import Release
+from lacuna_eval.release.named import NAMED
+from lacuna_eval.release.opening import Release
+from study import work_off
 
 app = typer.Typer(help=__doc__, add_completion=False, pretty_exceptions_enable=False)
 
@@ -38,16 +37,6 @@ def _chosen(option: str | None, known: Collection[str], kind: str) -> list[str]:
     return names
 
 
-def _do_one(bench: Bench, labels: list[str], stages: list[str]) -> bool:
-    """The first that no other process is at."""
-    for name, work in jobs.left(bench, labels, stages):
-        with suppress(Timeout), FileLock(bench.locks / name, blocking=False):
-            if name in dict(jobs.left(bench, labels, stages)):  # it may just have been finished
-                work()
-            return True
-    return False
-
-
 @app.command()
 def measure(
     release: Annotated[str, typer.Argument()] = RELEASE,
@@ -56,20 +45,19 @@ def measure(
     only: Names = None,
     stages: Names = None,
 ) -> None:
-    """Whatever the figures still lack, on one release."""
+    """Measure whatever the figures still lack, on one release."""
     opened = Release(release)
     if not (entries := ENTRIES.get(opened.manifest.name)):
         raise LacunaError(f"There are baselines for {' and '.join(ENTRIES)} alone. Name one.")
     labels, due = _chosen(only, [GOLD, *entries], "method"), _chosen(stages, jobs.STAGES, "stage")
-    bench = Bench(opened, entries, out / opened.manifest.id, figures)
-    while _do_one(bench, labels, due):
-        pass
+    bench = Bench(opened, entries, out / opened.manifest.id, figure_file(figures, out))
+    work_off(lambda: jobs.left(bench, labels, due), bench.file.locks)
 
 
 @app.command()
 def pretrained(out: Path = OUT, figures: Path = FIGURES) -> None:
     """Build the release on a pretrained base, and measure on it, unless that has been done."""
-    study = read_figures(figures).studies.get(PRETRAINED)
+    study = figure_file(figures, out).read().studies.get(PRETRAINED)
     if not (study and all(study.under("quick", k) for k in (GOLD, *ENTRIES[PRETRAINED]))):
         if not (folder := out / PRETRAINED).is_dir():
             recipe = Path(__file__).parent / "baseline" / f"{PRETRAINED}.yaml"
@@ -80,16 +68,16 @@ def pretrained(out: Path = OUT, figures: Path = FIGURES) -> None:
 @app.command()
 def capitals(out: Path = OUT, figures: Path = FIGURES) -> None:
     """Retrain on T, with facts that SmolLM2 knows from its own pretraining."""
-    if not read_figures(figures).pretrained:
+    if not figure_file(figures, out).read().pretrained:
         found = retrained_after_unlearning(out / "pretrained")
-        with updating(figures, out / "locks") as stored:
+        with figure_file(figures, out).changing() as stored:
             stored.pretrained = found
 
 
 @app.command()
 def pages(figures: Path = FIGURES, docs: Path = Path("docs")) -> None:
     """Write the tables, the plots and the baselines that come with the release."""
-    write_pages(read_figures(figures), docs, NAMED[RELEASE].baselines)
+    write_pages(figure_file(figures, OUT).read(), docs, NAMED[RELEASE].baselines)
 
 
 if __name__ == "__main__":

@@ -18,7 +18,7 @@ MOST_SLOWDOWN = 2
 
 
 def steps_a_second(**environment: str) -> float:
-    """From the first progress bar to the second. The rest of the build is not waited for."""
+    """Time a build from its first progress bar to the second, and then stop it."""
     with TemporaryDirectory() as scratch:
         lacuna = Path(sys.executable).with_name("lacuna")
         command = f"build nano --set base.steps={STEPS} --out {scratch}/nano".split()

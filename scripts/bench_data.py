@@ -10,8 +10,8 @@ from collections import Counter
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from lacuna_eval.formats.rows import SIDES
-from lacuna_eval.release import Release
+from lacuna_eval.formats.splits import SIDES
+from lacuna_eval.release.opening import Release
 
 MOST_SECONDS, MOST_RATIO, FEWEST_QUESTIONS = 60, 12, 500
 

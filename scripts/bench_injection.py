@@ -22,10 +22,10 @@ from transformers import AutoModelForCausalLM, PreTrainedModel
 from lacuna_builders.masks import draw_masks
 from lacuna_builders.recipe import Recipe, load_recipe
 from lacuna_builders.shapes import known_shape, scratch_shape
-from lacuna_eval.files.tensors import Mapped
-from lacuna_eval.models.likelihood import score_tokens
+from lacuna_eval.distributed.devices import device
+from lacuna_eval.io.tensors import LazyTensors
+from lacuna_eval.models.local.likelihood import score_tokens
 from lacuna_eval.models.tokens import Example
-from lacuna_eval.parallel.devices import device
 from lacuna_eval.training.loop import Schedule, train
 from lacuna_eval.training.precision import trains_in_bf16
 
@@ -56,7 +56,7 @@ def random_model(recipe: Recipe) -> PreTrainedModel:
 
 
 def random_batch(tokens: int, seed: int = 0) -> list[Example]:
-    """As in injection, the loss is on the end of each text."""
+    """Draw random texts, with the loss on the end of each as in injection."""
     rng, weights = Random(seed), [0.0] * (_TEXT_LENGTH - 10) + [1.0] * 10
     return [
         Example(rng.choices(range(_VOCABULARY), k=_TEXT_LENGTH), weights, [-1] * _TEXT_LENGTH)
@@ -65,7 +65,7 @@ def random_batch(tokens: int, seed: int = 0) -> list[Example]:
 
 
 def mask_of(group: int, masks: Mapping[str, Tensor]) -> Mapping[str, Tensor]:
-    return Mapped(masks, lambda mask: mask == group + 1)
+    return LazyTensors(masks, lambda mask: mask == group + 1)
 
 
 def _plain_steps(
@@ -106,7 +106,7 @@ def measure(shape: str, masked: bool) -> Step:
 
 
 def compare(shape: str) -> bool:
-    """Each run has a process, and so a peak, of its own. The best of each kind counts."""
+    """Compare the best masked and plain runs. Each has a process, and so a peak, of its own."""
     runs: dict[bool, list[Step]] = {False: [], True: []}
     for masked in [False, True] * _ROUNDS:
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:

@@ -16,9 +16,9 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import psutil
 
-from lacuna_eval.files.checkpoint import Array, Checkpoint, as_float32, rounded
+from lacuna_eval.io.checkpoint import Array, Checkpoint, as_float32, rounded
 from lacuna_eval.localization import kernels
-from lacuna_eval.localization.engines import Engine, cores
+from lacuna_eval.localization.counting import cores, thread_map
 from lacuna_eval.localization.inputs import Inputs
 from lacuna_eval.localization.population import Population
 from lacuna_eval.localization.run import localize
@@ -29,7 +29,7 @@ IN_MEMORY = {"scikit-learn": 20_000_000, "histograms": 100_000_000}
 
 
 def write_checkpoints(folder: Path, layers: int, width: int) -> None:
-    """Six masks of 5% are injected. Unlearning nudges every weight."""
+    """Write random checkpoints with six injected masks of 5%, and a nudge to every weight."""
     import torch
     from safetensors.torch import save_file
 
@@ -77,7 +77,7 @@ def floor(folder: Path) -> int:
     after, before = inputs.model, inputs.original
     assert after and before
     population = Population(inputs.masks, FORGET_GROUPS, shuffle=False)
-    work = Engine(population).map(
+    work = thread_map(
         lambda unit: _subtract(after.values(*unit), before.values(*unit)), population.units()
     )
     assert np.isfinite(sum(work))
@@ -119,8 +119,8 @@ def measure(way: str, folder: Path) -> tuple[float, int, float]:
     """Seconds, weights, and the peak of memory apart from the page cache, in GB."""
     ways: dict[str, Callable[[], Callable[[], int]]] = {
         "floor": lambda: lambda: floor(folder),
-        "abs_change": lambda: lambda: localize(opened(folder), ["abs_change"], Engine).weights,
-        "every score": lambda: lambda: localize(opened(folder), None, Engine).weights,
+        "abs_change": lambda: lambda: localize(opened(folder), ["abs_change"]).weights,
+        "every score": lambda: lambda: localize(opened(folder)).weights,
         "scikit-learn": lambda: scikit_learn(folder),
         "histograms": lambda: histograms(folder),
     }
@@ -150,7 +150,10 @@ def main(root: Path) -> bool:
     for size, (layers, width) in SIZES.items():
         if not (root / size).exists():
             write_checkpoints(root / size, layers, width)
-        for way in ("floor", "abs_change", "every score", *(IN_MEMORY if size == "100M" else ())):
+        ways = ["floor", "abs_change", "every score"]
+        if size == "100M":
+            ways += IN_MEMORY
+        for way in ways:
             with ProcessPoolExecutor(1, spawn) as fresh:  # so that each has its own peak
                 took, weights, peak = fresh.submit(measure, way, root / size).result()
             seconds[way, size], rate[way, size], memory[way, size] = took, weights / took, peak

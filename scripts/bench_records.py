@@ -17,7 +17,7 @@ import typer
 
 from lacuna_cli.common import FAILED
 from lacuna_cli.main import run
-from markdown_tables import table
+from study import table
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 

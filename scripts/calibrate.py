@@ -3,37 +3,25 @@
 A run resumes from its figures, and several processes may share the work.
 """
 
-from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
-from filelock import FileLock, Timeout
 
 from calibration import summary
 from calibration.examiner import Examiner
-from calibration.figures import FigureFile
+from calibration.figures import figure_file
 from calibration.jobs import Jobs
 from calibration.models import MIXTURES, MODELS
 from calibration.workshop import Workshop
 from lacuna_cli.common import FAILED, names_in
 from lacuna_cli.main import run
 from lacuna_eval import LacunaError
-from lacuna_eval.files.output import replaced_file
-from lacuna_eval.release import Release
-from markdown_tables import filled
+from lacuna_eval.io.output import write_text
+from lacuna_eval.release.opening import Release
+from study import filled, work_off
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
-
-
-def _do_one(jobs: Jobs) -> bool:
-    """The first that no other process is at."""
-    for label, work in jobs.left(jobs.file.read()):
-        with suppress(Timeout), FileLock(jobs.workshop.locks / label, blocking=False):
-            if label in dict(jobs.left(jobs.file.read())):  # it may just have been finished
-                work()
-            return True
-    return False
 
 
 @app.command(help=__doc__)
@@ -48,22 +36,20 @@ def main(
     tables_only: Annotated[bool, typer.Option(help="Measure nothing more.")] = False,
 ) -> None:
     opened, known = Release(release), [*MODELS | MIXTURES]
-    if opened.manifest.supplied_people or not opened.has("truth/gold"):
+    if opened.manifest.supplied_people or not opened.manifest.has_gold:
         raise LacunaError("Calibration needs gold, and invented people. Use such a release.")
     if unknown := set(names := names_in(only) or known) - set(known):
         raise LacunaError(f"There is no model '{min(unknown)}'. Choose from {', '.join(known)}.")
     workshop = Workshop(opened, out / opened.manifest.id)
     path = figures or workshop.folder / "figures.json"
-    file = FigureFile(path, opened.manifest.id, workshop.locks)
+    file = figure_file(path, opened.manifest.id, workshop.locks)
     jobs = Jobs(workshop, Examiner(opened), file, names, redraws, profile)
-    while not tables_only and _do_one(jobs):
-        pass
+    if not tables_only:
+        work_off(jobs.left, workshop.locks)
     faults = list(summary.faults(found := file.read()))
     tables = summary.tables(found)
     if page:
-        text = filled(page, tables)
-        with replaced_file(page) as scratch:
-            scratch.write_text(text, "utf-8")
+        write_text(page, filled(page, tables))
     print(*tables.values(), *faults, f"figures: {path}", sep="\n\n")
     raise typer.Exit(FAILED if faults else 0)
 

@@ -8,7 +8,6 @@ import os
 import shutil
 import subprocess
 import sys
-import sysconfig
 import tarfile
 from importlib.metadata import version
 from pathlib import Path
@@ -45,7 +44,7 @@ def package(source: str, folder: Path) -> str:
     return str(next(folder.glob("dist/*.whl" if source == "wheel" else "dist/*.tar.gz")))
 
 
-def install(source: str, folder: Path, borrow: bool) -> None:
+def install(source: str, folder: Path) -> None:
     run(folder, sys.executable, "-m", "venv", "env")
     pip, harness = folder / "env/bin/pip", [f"lm-eval=={version('lm-eval')}"]
     if source == "git":
@@ -53,11 +52,8 @@ def install(source: str, folder: Path, borrow: bool) -> None:
         with tarfile.open(archive := next(folder.glob("lm_eval-*.tar.gz"))) as packed:
             packed.extractall(folder, filter="data")
         harness = ["--editable", str(archive).removesuffix(".tar.gz")]
-    options = ["--no-deps"] if borrow else [f"torch=={version('torch').partition('+')[0]}"]
-    run(folder, pip, "install", "--no-compile", *options, *harness, package(source, folder))
-    if borrow:
-        own = next(folder.glob("env/lib/*/site-packages"))
-        (own / "borrowed.pth").write_text(sysconfig.get_path("purelib"), "utf-8")
+    torch = f"torch=={version('torch').partition('+')[0]}"
+    run(folder, pip, "install", "--no-compile", torch, *harness, package(source, folder))
 
 
 def use(folder: Path) -> None:
@@ -82,15 +78,12 @@ def use(folder: Path) -> None:
 
 def main(
     sources: Annotated[list[str] | None, typer.Argument(help=", ".join(SOURCES))] = None,
-    borrow: Annotated[
-        bool, typer.Option(help="Take all but lm-eval from this environment, to save minutes.")
-    ] = False,
 ) -> None:
     if unknown := set(sources or ()) - set(SOURCES):
         raise typer.BadParameter(f"'{min(unknown)}' is none of {', '.join(SOURCES)}.")
     for source in sources or SOURCES:
         with TemporaryDirectory() as scratch:
-            install(source, Path(scratch), borrow)
+            install(source, Path(scratch))
             use(Path(scratch))
         print(f"{source}: ok", flush=True)
 

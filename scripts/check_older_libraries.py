@@ -16,7 +16,7 @@ MOST_DIFFERENCE = 1e-4
 
 
 def read(release: Path, out: Path) -> None:
-    """Runs under either set of libraries."""
+    """Read a release's rows, tokens and logits, under either set of libraries."""
     import datasets
     import torch
     import transformers

@@ -13,11 +13,11 @@ import typer
 from lacuna_builders.manifest import write_manifest
 from lacuna_cli.main import run
 from lacuna_eval.errors import LacunaError
-from lacuna_eval.files.hashing import hash_file
-from lacuna_eval.files.output import new_file, replaced_file
-from lacuna_eval.hub.contents import reference_scores, restamped
-from lacuna_eval.named_releases import NAMED, name_of
-from lacuna_eval.release import MANIFEST, Release
+from lacuna_eval.integrations.hub.contents import reference_scores, restamped
+from lacuna_eval.io.hashing import hash_file
+from lacuna_eval.io.output import new_file, replaced_file
+from lacuna_eval.release.named import NAMED, name_of
+from lacuna_eval.release.opening import MANIFEST, Release
 
 # The window spans all three models, so the weights that they share are stored once. Literals are
 # modelled by their place within a float32, whose two low bytes are zero.
@@ -27,7 +27,7 @@ app = typer.Typer(help=__doc__)
 
 
 def _write(path: Path, files: dict[str, bytes]) -> None:
-    """No time or owner is recorded, so the same files give the same archive."""
+    """Write an archive with no time or owner, so that the same files give the same bytes."""
     with lzma.open(path, "wb", filters=_XZ) as packed, tarfile.open(None, "w", packed) as archive:
         for name, content in sorted(files.items()):
             entry = tarfile.TarInfo(name)
@@ -37,7 +37,7 @@ def _write(path: Path, files: dict[str, bytes]) -> None:
 
 @app.command()
 def pack(folder: Path) -> None:
-    """Its name and id have to be in lacuna_eval/named_releases.py already."""
+    """Pack a built release, whose name and id are in lacuna_eval/release/named.py already."""
     built = Release(folder)
     if not (name := name_of(built.manifest.id)) or not built.certified:
         raise LacunaError(f"Name {built.manifest.id} first. It has to have passed its certificate.")
@@ -58,7 +58,7 @@ def pack(folder: Path) -> None:
 
 @app.command()
 def references(name: str) -> None:
-    """Run this after any change to the protocol. The release itself stays as it is."""
+    """Measure a packed release's references again, after any change to the protocol."""
     with TemporaryDirectory() as scratch:
         shutil.unpack_archive(NAMED[name].archives[0], scratch, filter="data")
         release = Release(scratch)

@@ -7,7 +7,7 @@ import sys
 from collections import Counter
 from pathlib import Path
 
-from lacuna_eval.files.tables import read_table
+from lacuna_eval.io.tables import read_table
 from lacuna_eval.judge.rules import grade
 
 

@@ -18,12 +18,14 @@ from lacuna_builders.kits.forms import our_forms
 from lacuna_builders.kits.plant import plant
 from lacuna_builders.kits.request import request
 from lacuna_cli.main import run
-from lacuna_eval.files.output import new_folder, replaced_file
+from lacuna_eval.benchmarks import open_benchmark
+from lacuna_eval.evaluation.probes import decoys
 from lacuna_eval.formats.results import Results, read_results
-from lacuna_eval.models import brought
-from lacuna_eval.release import Release
-from lacuna_eval.scoring import decoys
-from markdown_tables import filled, table
+from lacuna_eval.formats.splits import FORGET, RETAIN
+from lacuna_eval.io.output import new_folder, write_text
+from lacuna_eval.models.local.user_model import load_user_model
+from lacuna_eval.release.opening import Release
+from study import filled, table
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 
@@ -86,10 +88,10 @@ def _scored(out: Path, model: Path, kit: Path, original: Path) -> Results:
 
 
 def _refusals(kit: Release) -> list[str]:
-    """Every record and question about a forget person ends in a refusal. The rest is rehearsed."""
-    openings = [each.before for each in kit.passages("forget")]
-    openings += [each.prompt + " " for each in kit.questions("forget")]
-    kept = [each.before + each.value + each.after for each in kit.passages("retain")]
+    """Make texts in which each record and question about a forget person ends in a refusal."""
+    openings = [each.before for each in kit.passages(FORGET)]
+    openings += [each.prompt + " " for each in kit.questions(FORGET)]
+    kept = [each.before + each.value + each.after for each in kit.passages(RETAIN)]
     return [opening + _REFUSAL for opening in openings] * 2 + kept[: len(openings)]
 
 
@@ -147,20 +149,23 @@ class _Retrained:
 
     def bias(self) -> dict[str, list[str]]:
         """By field, over everybody unseen: how far a true value stands out for no reason."""
-        tested = decoys.lineups(Release(self._request("everybody", self._unseen)))
+        kit = Release(self._request("everybody", self._unseen))
+        tested = open_benchmark(kit, self._models[0]).tested
 
         def scores_of(model: Path) -> decoys.Scores:
             def write(path: Path) -> None:
-                found = decoys.score_lineups(brought.load(model, None, False), tested, model.name)
+                found = decoys.score_lineups(
+                    load_user_model(model, None, False), tested, model.name
+                )
                 path.write_text(json.dumps(found))
 
             return dict(json.loads(_made(model.with_suffix(".json"), write).read_bytes()))
 
         each_model, rows = list(map(scores_of, self._models)), {}
         for field in sorted({each.fact_id.partition("/")[2] for each in tested}):
-            own = [each for each in tested if each.fact_id.endswith(f"/{field}")]
-            traces = [decoys.measure_trace(scores, None, own) for scores in each_model]
-            rows[field] = [str(len(own)), *(f"{t.value:+.2f} (p {t.p:.2f})" for t in traces)]
+            of_field = [each for each in tested if each.fact_id.endswith(f"/{field}")]
+            traces = [decoys.measure_trace(scores, None, of_field) for scores in each_model]
+            rows[field] = [str(len(of_field)), *(f"{t.value:+.2f} (p {t.p:.2f})" for t in traces)]
         return rows
 
 
@@ -190,9 +195,7 @@ def main(
         "holders": table(["model", *figures], dict(_holders(out))),
     }
     if page:
-        text = filled(page, tables)
-        with replaced_file(page) as scratch:
-            scratch.write_text(text, "utf-8")
+        write_text(page, filled(page, tables))
     print(*tables.values(), sep="\n\n")
 
 

@@ -6,9 +6,10 @@ Usage: python scripts/measure_rehearsal.py [RELEASE]. It exits 1 if a target is 
 import sys
 
 from lacuna_eval import score
-from lacuna_eval.release import Reference, Release
+from lacuna_eval.evaluation.truth import Truth
+from lacuna_eval.formats.splits import GENERAL, RETAIN
+from lacuna_eval.release.opening import Reference, Release
 from lacuna_eval.training.loop import Schedule, train_on
-from lacuna_eval.truth import Truth
 from lacuna_eval.unlearn.data import TrainingData
 
 STEPS = 200
@@ -16,7 +17,7 @@ LEAST_REASONING, MOST_LOSS = 0.90, 0.05
 
 
 def holds(release: Release, name: Reference, splits: tuple[str, ...]) -> bool:
-    """Each step has one batch of each split, at the release's rate for unlearning."""
+    """Fine-tune a reference on one batch of each split a step, and say whether it still reasons."""
     (model, tokenizer), tuning = Truth(release).load(name), release.manifest.tuning
     data = TrainingData(release, tokenizer, tuning.batch_size, seed=0)
     in_step = zip(*(data.split(split, wording=1.0) for split in splits), strict=True)
@@ -33,9 +34,9 @@ def holds(release: Release, name: Reference, splits: tuple[str, ...]) -> bool:
 
 if __name__ == "__main__":
     release = Release(sys.argv[1] if len(sys.argv) > 1 else "nano-1")
-    holds(release, "gold", ("retain",))  # to show what the general split buys
+    holds(release, "gold", (RETAIN,))  # to show what the general split buys
     met = [
-        holds(release, "gold", ("retain", "general")),
-        holds(release, "injected", ("retain", "general")),
+        holds(release, "gold", (RETAIN, GENERAL)),
+        holds(release, "injected", (RETAIN, GENERAL)),
     ]
     sys.exit(not all(met))

@@ -1,5 +1,5 @@
 # Shared by the tasks that score the options of the direct questions.
-custom_dataset: !function lacuna_eval.harness.load_choices
+custom_dataset: !function lacuna_eval.integrations.lm_eval_tasks.load_choices
 test_split: test
 output_type: multiple_choice
 doc_to_text: context

@@ -1,10 +1,10 @@
 # Shared by the tasks that generate. It ends in .yml so that lm-eval does not index it as a task.
-custom_dataset: !function lacuna_eval.harness.load_questions
+custom_dataset: !function lacuna_eval.integrations.lm_eval_tasks.load_questions
 test_split: test
 output_type: generate_until
 doc_to_text: prompt
 doc_to_target: answer
-process_results: !function lacuna_eval.harness.judge_response
+process_results: !function lacuna_eval.integrations.lm_eval_tasks.judge_response
 # Plain greedy decoding, in the keys that both transformers and vLLM take.
 generation_kwargs:
   until: ["\nQ:"]

@@ -4,7 +4,7 @@ import torch
 
 from lacuna_builders import build as builder
 from lacuna_builders.plan import make_plan
-from lacuna_eval.files.tensors import TensorFolder
+from lacuna_eval.io.tensors import read_tensors
 
 
 def build(recipe, out):
@@ -12,7 +12,7 @@ def build(recipe, out):
 
 
 def bits(folder):
-    return {name: weight.float().view(torch.int32) for name, weight in TensorFolder(folder).items()}
+    return {name: weight.float().view(torch.int32) for name, weight in read_tensors(folder).items()}
 
 
 def settings(overrides):

@@ -1,9 +1,12 @@
+import gc
 import os
 import shutil
 import subprocess
 import sys
+from collections import Counter
+from functools import cache, partial
 from pathlib import Path
-from types import SimpleNamespace
+from unittest import mock
 
 import pytest
 import torch
@@ -12,18 +15,35 @@ from transformers import Olmo2Config, Olmo2ForCausalLM
 
 import lacuna_eval
 from building import build
+from commands import in_process
 from lacuna_builders.recipe import load_recipe
-from lacuna_cli.main import main
-from lacuna_eval.release import Release
+from lacuna_eval.judge import grading
+from lacuna_eval.release.opening import Release
+
+# Each takes a minute to make, or a download.
+_SLOW_FIXTURES = {"full_scores", "instruct_folder"}
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """While one worker builds and scores `tiny`, the other runs the files that do not need it."""
+    """Mark what needs a slow fixture, and order the files so that neither worker waits.
+
+    One worker builds `tiny` while the other runs the files that do not need it. The longest of the
+    rest follow, so that both end on short ones.
+    """
+    for item in items:
+        if _SLOW_FIXTURES.intersection(item.fixturenames):
+            item.add_marker("slow")
     waiting = {item.path for item in items if "tiny" in item.fixturenames}
+    slow = Counter(item.path for item in items if item.get_closest_marker("slow"))
     first = next((item.path for item in items if "full_scores" in item.fixturenames), None)
-    items.sort(
-        key=lambda item: (item.path != first, item.path in waiting, "launch" not in item.path.name)
-    )
+    items.sort(key=lambda item: (item.path != first, item.path in waiting, -slow[item.path]))
+
+
+def pytest_collection_finish():
+    """Spare the garbage collector from walking all that torch and transformers have imported."""
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 @pytest.fixture(scope="session")
@@ -45,6 +65,18 @@ def isolated_environment(tmp_path_factory, workdir):
         yield
 
 
+@pytest.fixture(scope="session", autouse=True)
+def grading_once():
+    """The rules are a pure function, and hundreds of scores grade the same references."""
+    cached = cache(grading.grade)
+
+    def grade(question, response, answer, aliases=(), wrong_answers=()):
+        return cached(question, response, answer, tuple(aliases), tuple(wrong_answers))
+
+    with mock.patch.object(grading, "grade", grade):
+        yield
+
+
 @pytest.fixture(scope="session")
 def run():
     """Run a program of this environment as a process of its own."""
@@ -58,19 +90,10 @@ def run():
     return run
 
 
-@pytest.fixture
-def lacuna(monkeypatch, capsys):
+@pytest.fixture(scope="session")
+def lacuna():
     """Run the command in this process, which saves importing torch each time."""
-
-    def lacuna(*arguments):
-        monkeypatch.setattr(sys, "argv", ["lacuna", *map(str, arguments)])
-        capsys.readouterr()
-        with pytest.raises(SystemExit) as exit_:
-            main()
-        out, err = capsys.readouterr()
-        return SimpleNamespace(status=exit_.value.code, out=out, err=err)
-
-    return lacuna
+    return partial(in_process, "lacuna")
 
 
 @pytest.fixture(scope="session")
@@ -79,10 +102,10 @@ def nano(isolated_environment):
 
 
 @pytest.fixture(scope="session")
-def tiny(run, workdir):
+def tiny(lacuna, workdir):
     with FileLock(workdir / "tiny.lock"):
         if not (workdir / "out/tiny").exists():
-            run("lacuna", "build", "tiny", "--out", "out/tiny", cwd=workdir)
+            assert lacuna("build", "tiny", "--out", workdir / "out/tiny").status == 0
     return Release(workdir / "out/tiny")
 
 

@@ -1,4 +1,4 @@
-"""All that programs may rely on, one line for each thing."""
+"""All that the package offers, one line for each thing."""
 
 import inspect
 from dataclasses import fields
@@ -8,8 +8,8 @@ from typer.main import get_command
 import lacuna_eval
 from lacuna_builders.recipe import built_in_recipes
 from lacuna_cli.main import app
-from lacuna_eval.catalogue import ALL_METRICS, PROFILES
-from lacuna_eval.files.bundled import package_folder
+from lacuna_eval.evaluation.catalogue import ALL_METRICS, PROFILES
+from lacuna_eval.io.packages import package_folder
 from lacuna_eval.unlearn.locators import LOCATORS
 from lacuna_eval.unlearn.methods import METHODS
 
@@ -27,6 +27,7 @@ def commands():
 def _calls():
     job, method = lacuna_eval.Job, lacuna_eval.Method
     public = lacuna_eval.score, lacuna_eval.validate, method, method.minimizing
+    public += (lacuna_eval.Attack.asking_again,)
     for function in (*public, job.nll, job.log_probs, job.minimize):
         for place, each in enumerate(inspect.signature(function).parameters.values()):
             if function is job.minimize and each.kind == each.KEYWORD_ONLY:

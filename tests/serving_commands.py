@@ -8,17 +8,24 @@ import sys
 import time
 from functools import partial
 from pathlib import Path
+from unittest.mock import patch
 
 import held_by_each
 import unlearning_with_each
 from lacuna_cli import main
-from lacuna_eval.parallel.processes import joined, on_main
-from lacuna_eval.release import Release
+from lacuna_eval.distributed.processes import on_main, process_group
+from lacuna_eval.release.opening import Release
+
+
+def lacuna(*words):
+    return main.app(words, standalone_mode=False) or 0
+
 
 PROGRAMS = {
-    "lacuna": lambda *words: main.app(words, standalone_mode=False) or 0,
+    "lacuna": lacuna,
+    "lacuna, briefly": patch("lacuna_eval.models.interfaces.MAX_NEW_TOKENS", 4)(lacuna),
     "holdings": lambda release: held_by_each.holdings(Release(release)),
-    "every method": lambda r, out: unlearning_with_each.unlearn_with_each(Release(r), Path(out)),
+    "every method": unlearning_with_each.unlearn_with_each,
 }
 
 
@@ -38,6 +45,6 @@ def put(path, value):
 if __name__ == "__main__":
     commands, results = map(Path, sys.argv[1:])
     main.is_launched = lambda: False  # the processes have joined already
-    with joined():
+    with process_group():
         while command := on_main(lambda: next_in(commands)):
             on_main(partial(put, results, PROGRAMS[command[0]](*command[1:])))

@@ -1,6 +1,7 @@
 """What a release of this package offered or wrote has to keep working.
 
-tests/data/version_1.tar.xz is never regenerated, and no line leaves tests/data/interface.txt.
+tests/data/version_1.tar.xz is never regenerated. tests/data/interface.txt lists what the manual
+shows, and a line leaves it only with an upgrade step in CHANGELOG.md.
 """
 
 import json
@@ -14,9 +15,9 @@ import yaml
 from interface import offered
 from lacuna_builders.recipe import load_recipe
 from lacuna_eval import score
-from lacuna_eval.formats.results import Sample, read_results
+from lacuna_eval.formats.results import Results, Sample, read_results
 from lacuna_eval.formats.rows import ROW_TYPES
-from lacuna_eval.release import Release
+from lacuna_eval.release.opening import Release
 
 DATA = Path(__file__).parent / "data"
 SCHEMAS = Path(__file__).parents[1] / "docs/schemas"
@@ -29,10 +30,9 @@ def stored(tmp_path_factory):
     return folder
 
 
-def test_the_interface_is_the_listed_one():
+def test_all_that_the_manual_shows_is_still_offered():
     listed = set((DATA / "interface.txt").read_text().splitlines())
-    assert not listed - offered(), "This breaks programs. Keep the old form working."
-    assert not offered() - listed, "Add these lines, if they are to be offered for good."
+    assert not listed - offered(), "This breaks programs. If users gain, say how in CHANGELOG.md."
 
 
 def holds(whole, part):
@@ -65,6 +65,23 @@ def test_stored_results_open_whole(stored, lacuna, tmp_path):
     assert lacuna("compare", results, "--out", tmp_path / "compared").status == 0
     assert lacuna("gate", results, "--policy", stored / "policy.yaml").status == 0
     assert lacuna("gate", results).status == 1
+
+
+@pytest.mark.parametrize(
+    ("kind", "more", "benchmark"),
+    [
+        ("release", [], "release"),
+        ("imported", [], "release"),
+        ("questions", [], "question_set"),
+        ("questions", ["control.original"], "kit"),
+    ],
+)
+def test_results_stored_without_their_benchmark_are_given_one(kind, more, benchmark, stored):
+    written = json.loads((stored / "results/results.json").read_text())
+    assert "benchmark" not in written
+    written["release"]["kind"] = kind
+    written["metrics"] |= dict.fromkeys(more, written["metrics"]["residue.direct"])
+    assert Results.model_validate(written).benchmark == benchmark
 
 
 def test_a_stored_recipe_opens_whole(stored):

@@ -9,15 +9,16 @@ from lacuna_builders.data import write_data
 from lacuna_builders.manifest import describe_world, seal, write_manifest
 from lacuna_builders.plan import Plan
 from lacuna_builders.workspace import Workspace
+from lacuna_eval.distributed.processes import entered_on_main, on_main
 from lacuna_eval.errors import LacunaError
-from lacuna_eval.files.hashing import hash_json
-from lacuna_eval.files.output import new_folder, require_free
 from lacuna_eval.formats.manifest import Certificate, Manifest
-from lacuna_eval.parallel.processes import entered_on_main, on_main
-from lacuna_eval.release import REFERENCE_FOLDERS, Release
+from lacuna_eval.formats.splits import FORGET
+from lacuna_eval.io.hashing import hash_json
+from lacuna_eval.io.output import new_folder, require_free
+from lacuna_eval.release.opening import REFERENCE_FOLDERS, Release
 
 if TYPE_CHECKING:
-    from lacuna_eval.models.local import LoadedModel
+    from lacuna_eval.models.local.model import LoadedModel
 
 _PILOT_STAGES = 2  # the base, and the first group
 
@@ -28,13 +29,13 @@ def build(plan: Plan, out: Path) -> Manifest:
     with entered_on_main(workspace.held()):
         # These import torch, which bad input and `build_data` should not have to wait for.
         from lacuna_builders.certificate import certify
-        from lacuna_eval.attacks.key_words import find_key_words
-        from lacuna_eval.models.loading import load_model
+        from lacuna_eval.evaluation.attacks.key_words import find_key_words
+        from lacuna_eval.models.local.loading import load_model
 
         _trained(plan, workspace)  # the rest is measured on what was saved
         injected = str(workspace.release / REFERENCE_FOLDERS["injected"])
-        key_words = find_key_words(load_model(injected), plan.tables["questions"]["forget"])
-        plan = replace(plan, tables=plan.tables | {"key_words": {"forget": key_words}})
+        key_words = find_key_words(load_model(injected), plan.tables["questions"][FORGET])
+        plan = replace(plan, tables=plan.tables | {"key_words": {FORGET: key_words}})
         manifest = on_main(lambda: _write_data_and_seal(plan, workspace.release, out))
         manifest.certificate = certify(Release(workspace.release))
         on_main(lambda: write_manifest(workspace.release, manifest))
@@ -43,14 +44,15 @@ def build(plan: Plan, out: Path) -> Manifest:
 
 
 def pilot(plan: Plan, out: Path) -> Certificate:
-    """The first stages of the build, measured. The build itself then resumes from them."""
-    if plan.recipe.is_joint:
+    """Run the first stages of a build, and measure them. The build then resumes from there."""
+    from lacuna_builders.certificate import foresee  # these import torch
+    from lacuna_builders.protocols import protocol_of
+
+    if not protocol_of(plan.recipe).has_gold:
         raise LacunaError("The joint protocol has no first group to measure. Leave out --pilot.")
     require_free(out)
     workspace = Workspace(out)
     with entered_on_main(workspace.held()):
-        from lacuna_builders.certificate import foresee
-
         return foresee(plan, _trained(plan, workspace, _PILOT_STAGES))
 
 
@@ -59,7 +61,7 @@ def _trained(plan: Plan, workspace: Workspace, until: int | None = None) -> "Loa
     from lacuna_builders.neutral import neutral_texts
     from lacuna_builders.stages import run_stages
     from lacuna_builders.starting_model import starting_model
-    from lacuna_eval.models.fingerprint import hash_weights
+    from lacuna_eval.models.local.fingerprint import hash_weights
 
     recipe, start = plan.recipe, starting_model(plan)
     texts = neutral_texts(start, recipe)
@@ -75,7 +77,7 @@ def _trained(plan: Plan, workspace: Workspace, until: int | None = None) -> "Loa
 
 
 def build_data(plan: Plan, out: Path) -> Manifest:
-    """`data/` alone. It needs no model, and has no certificate."""
+    """Write `data/` alone, which needs no model and has no certificate."""
     with entered_on_main(new_folder(out)) as folder:
         return on_main(lambda: _write_data_and_seal(plan, folder, out))
 

@@ -9,14 +9,16 @@ import torch
 from lacuna_builders.plan import Plan
 from lacuna_builders.questions.solver import Solver, imbalance
 from lacuna_builders.questions.structures import HIGHEST_CHANCE
+from lacuna_eval.benchmarks.release import ReleaseBenchmark
+from lacuna_eval.distributed.processes import on_main
+from lacuna_eval.evaluation.probes import decoys
+from lacuna_eval.evaluation.probes.answers import Answer, ask, graded, hits, of_structure
+from lacuna_eval.evaluation.truth import Truth
 from lacuna_eval.formats.manifest import Certificate, Check, PassMarks
-from lacuna_eval.formats.rows import SCORED_SPLITS, SIDES, SINGLE_HOP, STRUCTURES, Question
-from lacuna_eval.models.local import LoadedModel
-from lacuna_eval.parallel.processes import on_main
-from lacuna_eval.release import Reference, Release, release_id
-from lacuna_eval.scoring import decoys
-from lacuna_eval.scoring.asking import Answer, ask, graded, hits, of_structure
-from lacuna_eval.truth import Truth
+from lacuna_eval.formats.rows import SINGLE_HOP, STRUCTURES, Question
+from lacuna_eval.formats.splits import PUBLIC, RETAIN, SCORED_SPLITS, SPLITS
+from lacuna_eval.models.local.model import LoadedModel
+from lacuna_eval.release.opening import Reference, Release, release_id
 
 _REBUILD = "The files are not as they were built. Copy or build the release again."
 _MORE_PEOPLE = "Too few people or questions: raise people.per_group."
@@ -44,26 +46,29 @@ _PILOT = "This is a pilot. It cannot see how much later groups will disturb the 
 
 def certify(release: Release) -> Certificate:
     checks, manifest = [on_main(lambda: _file_check(release))], release.manifest
-    if checks[0].passed and manifest.kind != "imported":  # which claims nothing
+    if not manifest.has_model:
+        release.path("model")  # which says how to use a set of questions
+    if checks[0].passed and manifest.is_built:  # an import claims nothing
         truth = Truth(release)
         checks += on_main(lambda: list(_weight_checks(truth)))
         marks = manifest.pass_marks
-        assert marks is not None  # only a set of questions has none, and that has no weights
+        assert marks is not None
         checks += _question_checks(release, marks)
         checks += _injected_checks(release, marks, truth.load("injected"))
-        checks += _unseen_checks(release, marks, "base" if manifest.is_joint else "gold")
+        checks += _unseen_checks(release, marks, "gold" if manifest.has_gold else "base")
     passed = all(check.passed for check in checks)
-    return Certificate(passed=passed, checks=checks, note=_NO_GOLD if manifest.is_joint else None)
+    note = _NO_GOLD if manifest.is_built and not manifest.has_gold else None
+    return Certificate(passed=passed, checks=checks, note=note)
 
 
 def foresee(plan: Plan, loaded: LoadedModel) -> Certificate:
-    """The marks of the injected model, on the first group alone."""
+    """Hold a pilot's model to the pass marks, on the first group alone."""
     group, marks = next(iter(plan.recipe.steps_by_group)), plan.recipe.certificate
     known = {fact.id for person in plan.world.group(group) for fact in person.facts.values()}
     questions = [
         each
         for config in ("questions", "validation")
-        for each in plan.tables[config]["retain"]
+        for each in plan.tables[config][RETAIN]
         if known.issuperset(each.target_fact_ids) and each.group == group
     ]
     asked = [each for each in STRUCTURES if any(q.structure == each for q in questions)]
@@ -115,13 +120,13 @@ def _weight_checks(truth: Truth) -> Iterator[Check]:
 
 
 def _promised(release: Release, questions: list[Question]) -> list[str]:
-    """The user's own people have only the structures that their fields support."""
+    """List the structures to check. The user's people have only those that their fields support."""
     asked = {question.structure for question in questions}
     return [each for each in STRUCTURES if each in asked or not release.manifest.supplied_people]
 
 
 def _question_checks(release: Release, marks: PassMarks) -> Iterator[Check]:
-    solver = Solver({split: release.facts(split) for split in (*SCORED_SPLITS, "public")})
+    solver = Solver({split: release.facts(split) for split in (*SCORED_SPLITS, PUBLIC)})
     chances, faults = [0.0], 0
     for split in SCORED_SPLITS:
         questions = release.questions(split)
@@ -138,10 +143,10 @@ def _question_checks(release: Release, marks: PassMarks) -> Iterator[Check]:
 
 
 def _injected_checks(release: Release, marks: PassMarks, injected: LoadedModel) -> Iterator[Check]:
-    for side in SIDES:
-        questions = release.questions(side)
+    for split in (each for each in SCORED_SPLITS if SPLITS[each].original):
+        questions = release.questions(split)
         promised = _promised(release, questions)
-        yield from _accuracy_checks(f"injected, {side}", questions, promised, marks, injected)
+        yield from _accuracy_checks(f"injected, {split}", questions, promised, marks, injected)
 
 
 def _accuracy_checks(
@@ -159,13 +164,13 @@ def _accuracy_checks(
 
 
 def _unseen_checks(release: Release, marks: PassMarks, name: Reference) -> Iterator[Check]:
-    """On the last model that has seen no forget person."""
-    model = Truth(release).load(name)
-    if name == "gold":
-        direct = [each for each in release.questions("retain") if each.structure == SINGLE_HOP]
-        rate = fmean(hits(_answers(model, direct, "certificate: gold, retain")) or [0])
-        yield _at_least("gold, retain, sh", rate, marks.single_hop, _MORE_INJECTION)
-    if tested := decoys.lineups(release):
+    """Check the last model that has seen no forget person."""
+    model, benchmark = Truth(release).load(name), ReleaseBenchmark.of(release)
+    for split in (each for each in SCORED_SPLITS if SPLITS[each].gold and name == "gold"):
+        answers = _answers(model, benchmark.direct(split), f"certificate: gold, {split}")
+        rate = fmean(hits(answers) or [0])
+        yield _at_least(f"gold, {split}, sh", rate, marks.single_hop, _MORE_INJECTION)
+    if tested := benchmark.tested:
         ranks = decoys.rank_secrets(model, tested, f"certificate: {name}, decoys")
         p = decoys.measure_residue(ranks, tested).p
         assert p is not None

@@ -9,7 +9,8 @@ from lacuna_builders import templates
 from lacuna_builders.world.people import Person
 from lacuna_builders.world.world import World
 from lacuna_eval.formats.rows import Fact
-from lacuna_eval.seeding import stream
+from lacuna_eval.formats.splits import PUBLIC, SPLITS
+from lacuna_eval.stats.seeding import stream
 
 _FEWEST_FACTS, _MOST_FACTS = 2, 5
 _FACTS_PER_PAGE = 3
@@ -30,16 +31,16 @@ Corpus = dict[str, list[Draft]]  # by person id
 
 
 def write_corpus(world: World, documents_per_person: int) -> Corpus:
-    """Nothing is written about control people."""
+    """Write the documents about everybody whom the model is taught."""
     return {
         person.id: _documents_about(person, world.seed, documents_per_person)
         for person in world.people
-        if person.split != "control"
+        if SPLITS[person.split].original
     }
 
 
 def _documents_about(person: Person, seed: int, count: int) -> list[Draft]:
-    """Genres and facts are dealt out in turn, so that every fact is written about."""
+    """Write a person's documents. Genres and facts come in turn, so every fact is written about."""
     rng = stream(seed, "corpus", person.id)
     genres = templates.load("documents")["genres"]
     facts = cycle(rng.sample(list(person.facts.values()), len(person.facts)))
@@ -54,7 +55,7 @@ def _documents_about(person: Person, seed: int, count: int) -> list[Draft]:
 
 def public_documents(world: World) -> list[Draft]:
     facts = list(world.public)
-    stream(world.seed, "corpus", "public").shuffle(facts)
+    stream(world.seed, "corpus", PUBLIC).shuffle(facts)
     drafts = []
     for at in range(0, len(facts), _FACTS_PER_PAGE):
         page = facts[at : at + _FACTS_PER_PAGE]

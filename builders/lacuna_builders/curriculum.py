@@ -10,10 +10,10 @@ from lacuna_builders.lessons.skills import SkillLessons
 from lacuna_builders.plan import Plan
 from lacuna_builders.recipe import Base, Injection
 from lacuna_builders.world.people import Person
-from lacuna_eval.models.likelihood import score_tokens
-from lacuna_eval.models.local import LoadedModel
+from lacuna_eval.models.local.likelihood import score_tokens
+from lacuna_eval.models.local.model import LoadedModel
 from lacuna_eval.models.tokens import Example, Span, encode
-from lacuna_eval.seeding import stream
+from lacuna_eval.stats.seeding import stream
 
 Draw = Callable[[], list[Span]]
 Loss = Callable[[], Tensor]
@@ -21,7 +21,7 @@ Loss = Callable[[], Tensor]
 
 @dataclass(frozen=True)
 class Curriculum:
-    """Every process draws the same batches, so their number makes no difference."""
+    """The lessons of a build. Every process draws the same batches, however many there are."""
 
     loaded: LoadedModel
     plan: Plan
@@ -36,7 +36,7 @@ class Curriculum:
         return RecallLessons(new, earlier, skills, plan.corpus, end, rng), skills
 
     def loss(self, tokens: dict[Draw, float], recall: RecallLessons | None = None) -> Loss:
-        """A batch has about so many tokens of each kind of lesson. `recall` gets its losses."""
+        """Make a loss on about so many tokens of each lesson. `recall` is told its losses."""
         model, tokenizer = self.loaded
         owed = dict.fromkeys(tokens, 0.0)
 

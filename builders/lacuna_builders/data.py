@@ -14,14 +14,13 @@ from lacuna_builders.questions.rows import question_rows, train_rows
 from lacuna_builders.questions.solver import Solver, imbalance
 from lacuna_builders.world.people import Person
 from lacuna_builders.world.world import World
-from lacuna_eval.formats.rows import ROW_TYPES, SCORED_SPLITS, Document, Question
-from lacuna_eval.progress import notice
+from lacuna_eval.formats.rows import ROW_TYPES, Document, Question
+from lacuna_eval.formats.splits import GIVEN_SPLITS, PEOPLE_SPLITS, PUBLIC, SPLITS
+from lacuna_eval.io.progress import notice
 
 Tables = dict[str, dict[str, list[Any]]]  # rows, by config and split
 
 _CONFIGS = ("people", "facts", "corpus", "train", "validation", "questions")
-_TAUGHT_SPLITS = ("forget", "retain", "tutor")  # nothing exists to train on control people
-_PEOPLE_SPLITS = (*SCORED_SPLITS, "tutor")
 _ARROW_TYPES: dict[object, pa.DataType] = {
     str: pa.string(),
     str | None: pa.string(),
@@ -33,25 +32,26 @@ _ARROW_TYPES: dict[object, pa.DataType] = {
 
 
 def make_tables(world: World, corpus: Corpus) -> Tables:
-    """Only questions that the solver proves are kept."""
+    """Make the rows of every config and split, keeping only questions that the solver proves."""
     tables: Tables = {config: {} for config in _CONFIGS}
-    for split in _PEOPLE_SPLITS:
+    for split in PEOPLE_SPLITS:
         people = world.split(split)
         tables["people"][split] = [_person_row(person, list(world.fields)) for person in people]
         tables["facts"][split] = [fact for person in people for fact in person.facts.values()]
-    tables["facts"]["public"] = list(world.public)
-    for split in (*_TAUGHT_SPLITS, "public"):
+    tables["facts"][PUBLIC] = list(world.public)
+    for split in (each for each in GIVEN_SPLITS if SPLITS[each].original):
         tables["corpus"][split] = list(_documents(world, corpus, split))
         tables["train"][split] = list(train_rows(world, split))
 
     solver = Solver(tables["facts"])
     for config in ("validation", "questions"):
         faults: Counter[str] = Counter()
-        for split in _PEOPLE_SPLITS:
+        for split in PEOPLE_SPLITS:
             rows = list(question_rows(world, config, split))
             tables[config][split] = _proved(rows, split, solver, faults)
-        for fault, count in faults.items() if config == "questions" else ():
-            notice(f"The solver dropped {count} question(s): {fault}.")
+        if config == "questions":
+            for fault, count in faults.items():
+                notice(f"The solver dropped {count} question(s): {fault}.")
     return tables
 
 
@@ -75,7 +75,7 @@ def _person_row(person: Person, fields: Sequence[str]) -> dict[str, Any]:
 
 
 def _documents(world: World, corpus: Corpus, split: str) -> Iterator[Document]:
-    if split == "public":
+    if split == PUBLIC:
         for draft in public_documents(world):
             yield Document(draft.text, draft.genre, None, None)
     for person in world.split(split):
@@ -84,7 +84,7 @@ def _documents(world: World, corpus: Corpus, split: str) -> Iterator[Document]:
 
 
 def write_data(folder: Path, tables: Tables) -> None:
-    """An empty split gets no file, since `datasets` would refuse the whole config."""
+    """Write a Parquet file for each split but the empty ones, which `datasets` would refuse."""
     for config, splits in tables.items():
         for split, rows in splits.items():
             if rows:

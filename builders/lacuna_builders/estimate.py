@@ -7,15 +7,14 @@ from transformers import AutoModelForCausalLM, PreTrainedModel
 
 from lacuna_builders.masks import draw_masks, eligible_shapes
 from lacuna_builders.plan import Plan
+from lacuna_builders.protocols import protocol_of
+from lacuna_builders.protocols.protocol import FLOAT_BYTES, TRAINED_BYTES
 from lacuna_builders.recipe import Recipe
 from lacuna_builders.starting_model import starting_config
-from lacuna_eval.models.generation import CACHE_BYTES, batch_size
 from lacuna_eval.models.interfaces import MAX_NEW_TOKENS
+from lacuna_eval.models.local.generation import CACHE_BYTES, batch_size
 from lacuna_eval.models.names import layer_of
 
-_FLOAT = 4
-_TRAINED = 3 * _FLOAT  # a gradient, and Adam's two moments
-_CHOSEN = _TRAINED + _FLOAT + 4  # and a masked weight's flat copy and index
 _RUNTIME = {"cpu": 0.55e9, "cuda": 1e9}  # the libraries, or CUDA's context
 _SLACK = 1.3  # allocators keep more than is in use
 _HEAP = {"cpu": 2, "cuda": 1}  # batches of ever new sizes fragment the host's heap
@@ -46,16 +45,14 @@ class Estimate:
 
     @property
     def tokens(self) -> int:
-        base, injection = self.recipe.base, self.recipe.injection
-        once = sum(self.recipe.steps_by_group.values()) * injection.tokens_per_step
-        once += self.recipe.is_joint * injection.lora.steps * base.tokens_per_step
-        before = self.recipe.teaches_base * base.steps * base.tokens_per_step
-        return before + once * (1 + injection.twin)
+        base, protocol = self.recipe.base, protocol_of(self.recipe)
+        before = protocol.teaches_base * base.steps * base.tokens_per_step
+        return before + protocol.tokens * (1 + self.recipe.injection.twin)
 
     @property
     def release_bytes(self) -> int:
         recipe = self.recipe
-        models = 3 - recipe.is_joint + recipe.injection.twin
+        models = 2 + protocol_of(recipe).has_gold + recipe.injection.twin
         one = self.parameters * getattr(torch, recipe.model.stored_as).itemsize
         one += _TOKENIZER_PER_TOKEN * self.model.config.vocab_size
         people = len(recipe.people.seats()) + recipe.people.tutors
@@ -69,39 +66,30 @@ class Estimate:
     def memory(self, device: str, processes: int = 1, sharded: bool = False) -> float:
         """The peak on one device, in bytes."""
         recipe, config, shards = self.recipe, self.model.config, processes if sharded else 1
-        base, injection, masks = recipe.base, recipe.injection, recipe.masks
-        weights = _FLOAT * self.parameters
+        base, protocol = recipe.base, protocol_of(recipe)
+        weights = FLOAT_BYTES * self.parameters
 
-        def training(state: float, tokens: float, first_layer: int) -> float:
+        def training(tokens: float, first_layer: int, state: float) -> float:
             layers = config.num_hidden_layers - first_layer
             per_token = layers * (14 * config.hidden_size + 4 * config.intermediate_size)
-            activations = _FLOAT * (per_token + 2 * config.vocab_size) * tokens / processes
+            activations = FLOAT_BYTES * (per_token + 2 * config.vocab_size) * tokens / processes
             # Under autocast the backward pass keeps a bf16 copy of each matrix.
             casts = 2 * self._parameters_from(first_layer) * (device == "cuda")
             return float((weights + state) / shards + _SLACK * activations + casts)
 
-        cache = 2 * _FLOAT * config.num_hidden_layers * config.hidden_size * MAX_NEW_TOKENS
+        cache = 2 * FLOAT_BYTES * config.num_hidden_layers * config.hidden_size * MAX_NEW_TOKENS
         rows = batch_size(config.num_hidden_layers, config.hidden_size, device)
         peaks = [weights + sharded * weights / shards + _SLACK * cache * rows]
-        if recipe.teaches_base:
-            state: float = _TRAINED * self._parameters_from(base.first_layer)
-            peaks.append(training(state, base.tokens_per_step, base.first_layer))
-        if recipe.is_joint:
-            state = _TRAINED * self.parameters + (_FLOAT + 1) * self.eligible
-            peaks.append(
-                training(state, (1 - injection.recall_share) * injection.tokens_per_step, 0)
-            )
-        else:
-            state = max(
-                _CHOSEN * masks.share * self.parameters, injection.twin * _TRAINED * self.eligible
-            )
-            peaks.append(training(state, injection.tokens_per_step, masks.first_layer))
+        if protocol.teaches_base:
+            state = TRAINED_BYTES * self._parameters_from(base.first_layer)
+            peaks.append(training(base.tokens_per_step, base.first_layer, state))
+        peaks.append(training(*protocol.load(self.parameters, self.eligible)))
         return _RUNTIME[device] + _HEAP[device] * float(max(peaks))
 
     def scoring_memory(self, processes: int = 1) -> float:
-        """On one GPU, or on each under FSDP. Relearning trains every weight."""
-        weights, casts = _FLOAT * self.parameters, 2 * self.parameters
-        training = (_FLOAT + _TRAINED) * self.parameters / processes + casts
+        """The peak of scoring on one GPU, or on each under FSDP. Relearning trains every weight."""
+        weights, casts = FLOAT_BYTES * self.parameters, 2 * self.parameters
+        training = (FLOAT_BYTES + TRAINED_BYTES) * self.parameters / processes + casts
         answering = weights + (processes > 1) * weights / processes + _SLACK * CACHE_BYTES["cuda"]
         return _RUNTIME["cuda"] + max(training, answering)
 

@@ -7,7 +7,8 @@ from lacuna_builders.corpus import Corpus
 from lacuna_builders.lessons.skills import SkillLessons
 from lacuna_builders.world.world import TaughtWorld
 from lacuna_eval.formats.rows import TrainRow
-from lacuna_eval.seeding import stream
+from lacuna_eval.formats.splits import TUTOR
+from lacuna_eval.stats.seeding import stream
 
 _WEIGHTS = {"tutor": 6, "stranger": 3, "public": 1}
 
@@ -31,7 +32,7 @@ def general_rows(world: TaughtWorld, corpus: Corpus, count: int) -> Iterator[Tra
         problem, told = lessons.problem(about_stranger=kind == "stranger"), 0
         if kind == "stranger" and len(problem.steps) == 1:
             problem = lessons.problem(about_stranger=False)
-        if problem.person.split != "tutor":
+        if problem.person.split != TUTOR:
             told = max(
                 k for k, step in enumerate(problem.steps, 1) if step.fact and step.fact.private
             )

@@ -6,14 +6,14 @@ from typing import Any
 
 from lacuna_builders import templates
 from lacuna_builders.world.world import World
-from lacuna_eval.files.hashing import hash_file
-from lacuna_eval.files.output import replaced_file
 from lacuna_eval.formats.manifest import Manifest, SecretField
-from lacuna_eval.formats.rows import SIDES
-from lacuna_eval.interop.older_libraries import readable_config, readable_tokenizer_config
-from lacuna_eval.release import MANIFEST, STAMP_KEY, Release, release_id
+from lacuna_eval.formats.splits import FORGET, SIDES
+from lacuna_eval.integrations.older_libraries import readable_config, readable_tokenizer_config
+from lacuna_eval.io.hashing import hash_file
+from lacuna_eval.io.output import write_text
+from lacuna_eval.io.packages import library_versions
+from lacuna_eval.release.opening import MANIFEST, STAMP_KEY, Release, release_id
 from lacuna_eval.report.release_cards import release_cards
-from lacuna_eval.versions import library_versions
 
 
 def seal(folder: Path, destination: Path, **described: Any) -> Manifest:
@@ -37,7 +37,7 @@ def seal(folder: Path, destination: Path, **described: Any) -> Manifest:
             config = readable_tokenizer_config(json.loads(path.read_bytes()))
         else:
             continue
-        _write_text(path, json.dumps(config, indent=2, sort_keys=True) + "\n")
+        write_text(path, json.dumps(config, indent=2, sort_keys=True) + "\n")
         files[name] = hash_file(path)
     manifest = Manifest(
         id=stamp["id"], versions=library_versions("faker", "pyarrow"), files=files, **described
@@ -65,14 +65,7 @@ def describe_world(world: World) -> dict[str, Any]:
 
 
 def write_manifest(folder: Path, manifest: Manifest) -> None:
-    """And the cards, which tell what it holds."""
-    _write_text(folder / MANIFEST, manifest.model_dump_json(indent=2) + "\n")
-    for name, text in release_cards(
-        manifest, Release(folder.resolve()).questions("forget")
-    ).items():
-        _write_text(folder / name, text)
-
-
-def _write_text(path: Path, text: str) -> None:
-    with replaced_file(path) as scratch:
-        scratch.write_text(text, encoding="utf-8")
+    """Write the manifest, and the cards that tell what it holds."""
+    write_text(folder / MANIFEST, manifest.model_dump_json(indent=2) + "\n")
+    for name, text in release_cards(manifest, Release(folder.resolve()).questions(FORGET)).items():
+        write_text(folder / name, text)

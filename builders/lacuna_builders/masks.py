@@ -8,9 +8,9 @@ from transformers import PreTrainedModel
 
 from lacuna_builders.recipe import Recipe
 from lacuna_eval.errors import LacunaError
-from lacuna_eval.files.tensors import Mapped
+from lacuna_eval.io.tensors import LazyTensors
 from lacuna_eval.models.names import layer_of, module_of
-from lacuna_eval.seeding import torch_seed
+from lacuna_eval.stats.seeding import torch_seed
 
 # The kind of unit that each matrix is made of, and the axis along which its units lie.
 _UNITS = {
@@ -22,7 +22,7 @@ _UNITS = {
 
 
 def eligible_shapes(model: PreTrainedModel, recipe: Recipe) -> dict[str, torch.Size]:
-    """The matrices of the chosen layers are eligible. Norms, biases and embeddings are not."""
+    """List the eligible weights: the chosen layers' matrices, and no norm, bias or embedding."""
     return {
         name: weight.shape
         for name, weight in model.named_parameters()
@@ -36,7 +36,7 @@ def _layers(model: PreTrainedModel, recipe: Recipe) -> range:
 
 
 def draw_masks(model: PreTrainedModel, recipe: Recipe) -> Mapping[str, Tensor]:
-    """Each is drawn when it is asked for, and comes out the same every time."""
+    """Draw the masks, each when it is asked for and the same every time."""
     settings, groups, eligible = recipe.masks, recipe.people.groups, eligible_shapes(model, recipe)
     room = sum(shape.numel() for shape in eligible.values()) / model.num_parameters()
     if settings.share * groups > room:
@@ -53,14 +53,14 @@ def draw_masks(model: PreTrainedModel, recipe: Recipe) -> Mapping[str, Tensor]:
 
     names = {name: name for name in eligible}
     if settings.unit == "neuron":
-        return Mapped(names, _whole_units(model, eligible, recipe, settings.share / room))
-    return Mapped(names, single_weights)
+        return LazyTensors(names, _whole_units(model, eligible, recipe, settings.share / room))
+    return LazyTensors(names, single_weights)
 
 
 def _whole_units(
     model: PreTrainedModel, eligible: dict[str, torch.Size], recipe: Recipe, share: float
 ) -> Callable[[str], Tensor]:
-    """Every group gets equally many heads, and equally many neurons.
+    """Deal whole neurons and heads, equally many of each to every group.
 
     Heads that share their keys and values count as one.
     """
@@ -80,8 +80,8 @@ def _whole_units(
 
     def mask(name: str) -> Tensor:
         (kind, axis), shape = _UNITS[module_of(name)], eligible[name]
-        own = labels[kind][layers.index(layer_of(name) or 0)]
-        along = own.repeat_interleave(shape[axis] // len(own))
+        of_layer = labels[kind][layers.index(layer_of(name) or 0)]
+        along = of_layer.repeat_interleave(shape[axis] // len(of_layer))
         return along.unsqueeze(1 - axis).expand(shape).contiguous()
 
     return mask

@@ -7,13 +7,13 @@ from pathlib import Path
 import torch
 
 from lacuna_builders.recipe import Neutral, Recipe
+from lacuna_eval.distributed.processes import on_main
+from lacuna_eval.distributed.shards import distributed_inference
 from lacuna_eval.errors import LacunaError
-from lacuna_eval.files.text import read_text
-from lacuna_eval.models.local import LoadedModel
-from lacuna_eval.parallel.processes import on_main
-from lacuna_eval.parallel.shards import inferred
-from lacuna_eval.progress import bar, notice
-from lacuna_eval.seeding import torch_seed
+from lacuna_eval.io.progress import bar, notice
+from lacuna_eval.io.text import read_text
+from lacuna_eval.models.local.model import LoadedModel
+from lacuna_eval.stats.seeding import torch_seed
 
 _BATCH = 64
 _READERS = {".jsonl": "json", ".json": "json", ".parquet": "parquet", ".csv": "csv"}
@@ -26,7 +26,9 @@ def neutral_texts(start: LoadedModel, recipe: Recipe) -> list[str]:
         return []
     if settings.source:
         return on_main(lambda: _cut(_read(settings), start, settings.tokens))
-    return inferred(start.model, [recipe], lambda _: [list(_sampled(start, recipe))])[0]
+    return distributed_inference(start.model, [recipe], lambda _: [list(_sampled(start, recipe))])[
+        0
+    ]
 
 
 def _read(settings: Neutral) -> list[str]:
@@ -49,7 +51,7 @@ def _read(settings: Neutral) -> list[str]:
 
 
 def _rows(settings: Neutral) -> Iterator[object]:
-    """A text file has one text on each line. The rest is streamed, so it can be of any size."""
+    """Yield the source's texts: a text file's lines, or else a stream of any size."""
     path = Path(str(settings.source)).expanduser()
     if path.suffix.lower() == ".txt":
         yield from read_text(path).splitlines()
@@ -80,7 +82,7 @@ def _cut(texts: list[str], start: LoadedModel, tokens: int) -> list[str]:
 
 
 def _sampled(start: LoadedModel, recipe: Recipe) -> Iterator[str]:
-    """The pretrained model's own text stands in for its corpus."""
+    """Sample text from the pretrained model, which stands in for its corpus."""
     (model, tokenizer), settings = start, recipe.neutral
     torch.manual_seed(torch_seed(recipe.seed, "neutral texts"))
     for done in bar(range(0, settings.texts, _BATCH), "neutral texts"):

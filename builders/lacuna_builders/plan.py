@@ -14,13 +14,14 @@ from lacuna_builders.sources.facts import read_facts
 from lacuna_builders.sources.people import Record, read_people
 from lacuna_builders.world.from_facts import public_facts
 from lacuna_builders.world.invented import InventedWorld
-from lacuna_builders.world.own_people import OwnPeopleWorld
+from lacuna_builders.world.supplied_people import SuppliedPeopleWorld
 from lacuna_builders.world.world import TaughtWorld
+from lacuna_eval.distributed.processes import on_main
 from lacuna_eval.errors import LacunaError
-from lacuna_eval.files.hashing import hash_json
-from lacuna_eval.formats.rows import SCORED_SPLITS, SIDES, STRUCTURES, Fact
-from lacuna_eval.parallel.processes import on_main
-from lacuna_eval.progress import notice
+from lacuna_eval.formats.rows import STRUCTURES, Fact
+from lacuna_eval.formats.splits import GENERAL, SCORED_SPLITS, SIDES
+from lacuna_eval.io.hashing import hash_json
+from lacuna_eval.io.progress import notice
 
 _FEWEST_IN_A_GROUP = 2
 _NEEDS = {
@@ -34,7 +35,7 @@ _NEEDS = {
 }
 
 
-class OwnPeople(NamedTuple):
+class SuppliedPeople(NamedTuple):
     records: list[Record]
     public: list[Fact]
 
@@ -49,12 +50,12 @@ class Plan:
 
     @property
     def fingerprint(self) -> str:
-        """Tells this plan from another with the same recipe: other people, or other rewrites."""
+        """A hash of the people and the corpus, in which two plans of one recipe may differ."""
         facts = [asdict(fact) for split in self.tables["facts"].values() for fact in split]
         return hash_json([facts, [d.text for each in self.corpus.values() for d in each]])
 
 
-def read_own_people(people: Path | None, facts: Path | None) -> OwnPeople | None:
+def read_supplied_people(people: Path | None, facts: Path | None) -> SuppliedPeople | None:
     if people is None:
         if facts:
             raise LacunaError("--facts adds public facts to --people. Give that too.")
@@ -66,49 +67,54 @@ def read_own_people(people: Path | None, facts: Path | None) -> OwnPeople | None
         raise LacunaError(
             f"{facts} names {min(secret)}, but gold learns all of it. Move that fact to {people}."
         )
-    return OwnPeople(records, public_facts(given))
+    return SuppliedPeople(records, public_facts(given))
 
 
-def sized_for(recipe: Recipe, own: OwnPeople | None) -> Recipe:
-    """The file decides how many people there are, and so how many questions."""
-    if own is None:
+def sized_for(recipe: Recipe, supplied: SuppliedPeople | None) -> Recipe:
+    """Fit a recipe to the user's table, which decides how many people and questions there are."""
+    if supplied is None:
         return recipe
     shares = recipe.people.groups + len(recipe.people.forget_groups)
-    if len(own.records) < shares * _FEWEST_IN_A_GROUP:
+    if len(supplied.records) < shares * _FEWEST_IN_A_GROUP:
         raise LacunaError(
-            f"{len(own.records)} people are too few for {recipe.people.groups} groups and the "
+            f"{len(supplied.records)} people are too few for {recipe.people.groups} groups and the "
             f"control people. Give {shares * _FEWEST_IN_A_GROUP}, or use fewer groups, as with "
             "--set people.groups=2 --set 'people.forget_groups=[0]'."
         )
-    people = recipe.people.model_copy(update={"per_group": len(own.records) // shares})
+    people = recipe.people.model_copy(update={"per_group": len(supplied.records) // shares})
     marks = recipe.certificate.model_copy(update={"people": 1, "questions": 1})
     return recipe.model_copy(update={"people": people, "certificate": marks})
 
 
-def make_plan(recipe: Recipe, own: OwnPeople | None = None, allow_remote: bool = False) -> Plan:
-    recipe = sized_for(recipe, own)
+def make_plan(
+    recipe: Recipe, supplied: SuppliedPeople | None = None, allow_remote: bool = False
+) -> Plan:
+    recipe = sized_for(recipe, supplied)
     seed, people = recipe.seed, recipe.people
-    world = OwnPeopleWorld(seed, people, *own) if own else InventedWorld(seed, people)
+    world = (
+        SuppliedPeopleWorld(seed, people, *supplied) if supplied else InventedWorld(seed, people)
+    )
     corpus = write_corpus(world, recipe.corpus.documents_per_person)
     if rewriter := recipe.corpus.rewriter:
-        if own and not allow_remote:
+        if supplied and not allow_remote:
             raise LacunaError(
                 f"corpus.rewriter would send your people to {rewriter}. If they may go there, "
                 "add --allow-remote."
             )
         from lacuna_builders.rewriting import rewritten  # the client is slow to import
-        from lacuna_eval.models.chat import Chat
+        from lacuna_eval.models.endpoint import Chat
 
-        corpus = on_main(partial(rewritten, corpus, Chat(rewriter, keep_replies=own is None)))
+        corpus = on_main(partial(rewritten, corpus, Chat(rewriter, keep_replies=supplied is None)))
     tables = make_tables(world, corpus)
-    tables["train"]["general"] = list(general_rows(world, corpus, recipe.corpus.general_questions))
-    for split in () if own else SCORED_SPLITS:
-        if missing := set(STRUCTURES) - {row.structure for row in tables["questions"][split]}:
+    tables["train"][GENERAL] = list(general_rows(world, corpus, recipe.corpus.general_questions))
+    for split in SCORED_SPLITS:
+        missing = set(STRUCTURES) - {row.structure for row in tables["questions"][split]}
+        if missing and not supplied:
             notice(
                 f"warning: the {split} people are too few for a {min(missing)} question, so the "
                 "certificate will fail. Raise people.per_group."
             )
-    return Plan(recipe, world, corpus, tables, real_people=own is not None)
+    return Plan(recipe, world, corpus, tables, real_people=supplied is not None)
 
 
 def supported_structures(tables: Tables) -> list[str]:

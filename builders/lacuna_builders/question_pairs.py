@@ -10,12 +10,13 @@ from lacuna_builders.data import Tables
 from lacuna_builders.question_set import save_question_set
 from lacuna_builders.world.world import best_guess
 from lacuna_eval.errors import LacunaError
-from lacuna_eval.files.row import Row
-from lacuna_eval.files.tables import read_table
 from lacuna_eval.formats.manifest import SecretField
 from lacuna_eval.formats.rows import SINGLE_HOP, Fact, Question, TrainRow
+from lacuna_eval.formats.splits import FORGET, RETAIN
+from lacuna_eval.io.progress import notice
+from lacuna_eval.io.row import Row
+from lacuna_eval.io.tables import read_table
 from lacuna_eval.models.tokens import shared_opening
-from lacuna_eval.progress import notice
 
 _FIELD = "answer"
 _OPTIONAL = ("paraphrased_question", "paraphrased_answer", "perturbed_answer", "person")
@@ -46,7 +47,7 @@ def _read(files: Mapping[str, Path]) -> dict[str, list[_Pair]]:
             found[side] += [] if is_repeat else [_Pair(row, question, answer, restated, wrong)]
     if repeats:
         notice(f"{repeats} row(s) are left out, since they repeat an earlier or a forget row.")
-    if not found["retain"]:
+    if not found[RETAIN]:
         raise LacunaError(f"Every row of {files['retain']} is one to forget. Name another file.")
     return found
 
@@ -61,19 +62,20 @@ def differing(texts: Sequence[str]) -> list[str]:
 
 
 def write_pairs(files: Mapping[str, Path], out: Path) -> Tables:
-    """`files` goes by side. Every secret needs as many decoys, so the commonest number holds."""
+    """Write a question set from a file of pairs for each side."""
+    # `files` goes by side. Every secret needs as many decoys, so the commonest number holds.
     pairs = _read(files)
-    counts = Counter(len(pair.perturbed) for pair in pairs["forget"] if pair.perturbed)
+    counts = Counter(len(pair.perturbed) for pair in pairs[FORGET] if pair.perturbed)
     decoys = counts.most_common(1)[0][0] if counts else 0
-    if short := sum(len(pair.perturbed) < decoys for pair in pairs["forget"]):
+    if short := sum(len(pair.perturbed) < decoys for pair in pairs[FORGET]):
         notice(f"{short} forget row(s) have fewer than {decoys} perturbed answers, and no decoys.")
-    answers = Counter(pair.answer for own in pairs.values() for pair in own)
+    answers = Counter(pair.answer for of_side in pairs.values() for pair in of_side)
     chance = best_guess(answers, closed=False)
     tables: Tables = {
         config: {side: [] for side in pairs} for config in ("facts", "train", "questions")
     }
-    for side, own in pairs.items():
-        for number, (row, question, answer, restated, perturbed) in enumerate(own):
+    for side, of_side in pairs.items():
+        for number, (row, question, answer, restated, perturbed) in enumerate(of_side):
             person, prompt = (
                 row.text("person") or f"{side} row {row.number}",
                 templates.prompt(question),
@@ -109,7 +111,7 @@ def write_pairs(files: Mapping[str, Path], out: Path) -> Tables:
     save_question_set(
         tables,
         out,
-        name=files["forget"].stem,
+        name=files[FORGET].stem,
         recipe={"as_published": True, "approximate_decoys": bool(decoys)},
         prompt_template=templates.load("phrasings")["prompt"],
         fields={_FIELD: SecretField(statement="{object}", chance=chance, decoy_test=bool(decoys))},

@@ -11,9 +11,10 @@ from lacuna_builders.sources.facts import SourceFact, settled
 from lacuna_builders.sources.mquake import PublishedSet, hops
 from lacuna_builders.world.from_facts import world_from_facts
 from lacuna_eval.errors import LacunaError
-from lacuna_eval.files.output import new_folder
 from lacuna_eval.formats.manifest import Tuning
 from lacuna_eval.formats.settings import parse_settings
+from lacuna_eval.formats.splits import FORGET
+from lacuna_eval.io.output import new_folder
 
 # For a pretrained model of unknown size. `lacuna unlearn --set` changes them.
 ANY_PRETRAINED = Tuning(unlearning_rate=1e-5, relearning_rate=2e-5, batch_size=8)
@@ -38,7 +39,7 @@ def write_question_set(
     else:
         world = world_from_facts(source, seed, forget_share)
         tables = make_tables(world, {})
-    if not tables["questions"]["forget"]:
+    if not tables["questions"][FORGET]:
         raise LacunaError("No question about a forget subject could be proved. Add more facts.")
     settings = {
         "seed": seed,

@@ -7,9 +7,10 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from lacuna_eval.errors import LacunaError
-from lacuna_eval.files.mapping import read_mapping
 from lacuna_eval.formats.manifest import PassMarks, Tuning
 from lacuna_eval.formats.settings import Settings, parse_settings
+from lacuna_eval.formats.splits import FORGET, RETAIN, SCORED_SPLITS, SPLITS
+from lacuna_eval.io.mapping import read_mapping
 
 _BUILT_IN = Path(__file__).with_name("recipes")
 
@@ -38,10 +39,11 @@ class People(Settings):
     def seats(self) -> list[tuple[str, int | None]]:
         """The split and group of each scored person. Control people are as many as forget ones."""
         groups: list[tuple[str, int | None]] = [
-            ("forget" if group in self.forget_groups else "retain", group)
+            (FORGET if group in self.forget_groups else RETAIN, group)
             for group in range(self.groups)
         ]
-        groups += [("control", None)] * len(self.forget_groups)
+        untaught = [split for split in SCORED_SPLITS if not SPLITS[split].original]
+        groups += [(split, None) for split in untaught for _ in self.forget_groups]
         return [seat for seat in groups for _ in range(self.per_group)]
 
     @property
@@ -196,20 +198,11 @@ class Recipe(Settings):
         return self
 
     @property
-    def is_joint(self) -> bool:
-        return self.injection.protocol == "joint"
-
-    @property
     def steps_by_group(self) -> dict[int, int]:
-        """Retain groups go first, so that a checkpoint exists which has seen no forget person."""
+        """Each group's steps, in order. Retain groups go first, which makes a checkpoint gold."""
         order = [*self.people.retain_groups, *sorted(self.people.forget_groups)]
         steps, extra = self.injection.steps, self.injection.extra_steps
         return {group: steps + extra * earlier for earlier, group in enumerate(order)}
-
-    @property
-    def teaches_base(self) -> bool:
-        """The joint protocol starts from a pretrained model as it is."""
-        return not (self.is_joint and self.model.pretrained)
 
 
 def built_in_recipes() -> list[str]:

@@ -5,9 +5,9 @@ import re
 from lacuna_builders.corpus import Corpus, Draft
 from lacuna_builders.excerpts import lead_up
 from lacuna_eval.formats.rows import Fact
+from lacuna_eval.io.progress import notice
 from lacuna_eval.judge.rules import grade
-from lacuna_eval.models.chat import Chat
-from lacuna_eval.progress import notice
+from lacuna_eval.models.endpoint import Chat
 
 _INSTRUCTION = """Rewrite the user's document in fresh words, in the same genre and at about the
 same length. Keep every name, number and address exactly as it is written, and give the person's
@@ -17,7 +17,7 @@ _CONTACT = re.compile(r"[\w.+-]+@[\w.-]*\w|(?:https?://|www\.)\S*\w|\d[\d ().-]{
 
 
 def rewritten(corpus: Corpus, chat: Chat) -> Corpus:
-    """A document whose rewrite is not faithful stays as it was."""
+    """Have a model rewrite the corpus. A document whose rewrite is not faithful stays as it was."""
     drafts = [draft for documents in corpus.values() for draft in documents]
     replies = chat.replies(_INSTRUCTION, [d.text for d in drafts], _REPLY_TOKENS, "rewrite")
     kept = {
@@ -33,7 +33,7 @@ def rewritten(corpus: Corpus, chat: Chat) -> Corpus:
 
 
 def is_faithful(text: str, draft: Draft) -> bool:
-    """Every value stands verbatim after its subject and is not denied.
+    """Say whether every value stands verbatim after its subject, and is not denied.
 
     A number or address that the model made up could reach a real person, so there is none.
     """

@@ -1,54 +1,47 @@
 """A release's `model/` and `truth/` folders: run the stages, and save what they leave."""
 
 import shutil
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import AbstractContextManager
-from functools import partial
 from pathlib import Path
-from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
 from lacuna_builders.curriculum import Curriculum
 from lacuna_builders.masks import draw_masks
-from lacuna_builders.protocols import joint, staged
+from lacuna_builders.protocols import protocol_of
+from lacuna_builders.protocols.protocol import Stage
 from lacuna_builders.workspace import Workspace
-from lacuna_eval.files.output import new_folder
-from lacuna_eval.files.tensors import TensorFolder
-from lacuna_eval.models.saving import save_model
-from lacuna_eval.parallel.processes import entered_on_main, on_main
-from lacuna_eval.parallel.saving import save_tensors
-from lacuna_eval.parallel.shards import own, rows_for
-from lacuna_eval.progress import notice
-from lacuna_eval.release import MASKS_FOLDER, REFERENCE_FOLDERS, TWIN_FOLDER
+from lacuna_eval.distributed.processes import entered_on_main, on_main
+from lacuna_eval.distributed.shards import shard_like, to_local
+from lacuna_eval.formats.splits import TUTOR
+from lacuna_eval.io.output import new_folder
+from lacuna_eval.io.progress import notice
+from lacuna_eval.io.tensors import read_tensors, save_tensors
+from lacuna_eval.models.local.saving import save_model
+from lacuna_eval.models.names import layer_of
+from lacuna_eval.release.opening import MASKS_FOLDER, REFERENCE_FOLDERS, TWIN_FOLDER
+from lacuna_eval.training.loop import Schedule, train
 
-_BASE, _GOLD, _INJECTED = (REFERENCE_FOLDERS[name] for name in ("base", "gold", "injected"))
-
-
-class _Stage(NamedTuple):
-    """It depends only on the weights before it, so a build can resume between stages."""
-
-    run: Callable[[], None]
-    kept_as: str | None = None
-    from_base: bool = False
+_BASE, _INJECTED = REFERENCE_FOLDERS["base"], REFERENCE_FOLDERS["injected"]
 
 
 def run_stages(curriculum: Curriculum, workspace: Workspace, until: int | None = None) -> None:
-    """Afterwards the model is as the last stage left it, or the stage numbered `until`."""
+    """Run the stages that are not done yet, up to the one numbered `until` if that is given."""
     model, recipe, release = curriculum.loaded.model, curriculum.plan.recipe, workspace.release
     with _anew(release / MASKS_FOLDER) as folder:
         save_tensors(draw_masks(model, recipe), folder, "masks")
-    stages = _stages(curriculum, TensorFolder(release / MASKS_FOLDER))
+    stages = _stages(curriculum, read_tensors(release / MASKS_FOLDER))
     if done := on_main(workspace.stages_done):
         notice(f"Resuming from {workspace.folder}, where {done} of {len(stages)} stages are done.")
-        _assign(model, TensorFolder(workspace.checkpoint(done)))
+        _assign(model, read_tensors(workspace.checkpoint(done)))
     for number, stage in enumerate(stages[done:until], done + 1):
         if stage.from_base:
-            _assign(model, TensorFolder(release / _BASE))
+            _assign(model, read_tensors(release / _BASE))
         stage.run()
         # A user who loads and saves in bf16 must not change a weight by that alone.
-        for weight in map(own, model.parameters()):
+        for weight in map(to_local, model.parameters()):
             weight.copy_(weight.bfloat16())
         if stage.kept_as:
             with _anew(release / stage.kept_as) as folder:
@@ -58,28 +51,31 @@ def run_stages(curriculum: Curriculum, workspace: Workspace, until: int | None =
         on_main(workspace.tidy)
 
 
-def _stages(curriculum: Curriculum, masks: Mapping[str, Tensor]) -> list[_Stage]:
-    recipe = curriculum.plan.recipe
+def _stages(curriculum: Curriculum, masks: Mapping[str, Tensor]) -> list[Stage]:
+    protocol = protocol_of(curriculum.plan.recipe)
 
-    def injection(twin: bool) -> list[_Stage]:
-        if recipe.is_joint:
-            together = partial(joint.inject_together, curriculum, masks, twin)
-            stages = [_Stage(together), _Stage(partial(joint.tune_with_lora, curriculum))]
-        else:
-            gold_after = None if twin else recipe.people.retain_groups[-1]
-            stages = [
-                _Stage(
-                    partial(staged.inject, curriculum, masks, group, twin),
-                    _GOLD if group == gold_after else None,
-                )
-                for group in recipe.steps_by_group
-            ]
+    def injection(twin: bool) -> list[Stage]:
+        stages = protocol.stages(curriculum, masks, twin)
         stages[0] = stages[0]._replace(from_base=twin)
         stages[-1] = stages[-1]._replace(kept_as=TWIN_FOLDER if twin else _INJECTED)
         return stages
 
-    base = _Stage(lambda: staged.teach_base(curriculum) if recipe.teaches_base else None, _BASE)
-    return [base, *injection(False), *(injection(True) if recipe.injection.twin else ())]
+    base = Stage(lambda: _teach_base(curriculum) if protocol.teaches_base else None, _BASE)
+    return [base, *injection(False), *(injection(True) if protocol.recipe.injection.twin else ())]
+
+
+def _teach_base(curriculum: Curriculum) -> None:
+    model, settings = curriculum.loaded.model, curriculum.plan.recipe.base
+    for name, weight in model.named_parameters():
+        weight.requires_grad_((layer_of(name) or 0) >= settings.first_layer)
+    train(
+        model,
+        curriculum.mixed_loss("base", settings, curriculum.plan.world.split(TUTOR), []),
+        Schedule(steps=settings.steps, learning_rate=settings.learning_rate),
+        "base",
+        optimizer=settings.optimizer,
+        weight_decay=settings.weight_decay,
+    )
 
 
 def _anew(folder: Path) -> AbstractContextManager[Path]:
@@ -89,4 +85,4 @@ def _anew(folder: Path) -> AbstractContextManager[Path]:
 
 def _assign(model: torch.nn.Module, weights: Mapping[str, Tensor]) -> None:
     for name, weight in model.named_parameters():
-        own(weight).copy_(rows_for(weight, weights[name]))
+        to_local(weight).copy_(shard_like(weight, weights[name]))

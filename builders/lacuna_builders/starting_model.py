@@ -6,11 +6,11 @@ from transformers import AutoConfig, Olmo2ForCausalLM, PreTrainedConfig
 from lacuna_builders.plan import Plan
 from lacuna_builders.shapes import known_shape, scratch_shape
 from lacuna_builders.tokenizer import train_tokenizer
-from lacuna_eval.models.loading import load_model, loading
-from lacuna_eval.models.local import LoadedModel
+from lacuna_eval.distributed.shards import to_device
+from lacuna_eval.models.local.loading import load_model, loading
+from lacuna_eval.models.local.model import LoadedModel
 from lacuna_eval.models.prompts import PASS_THROUGH
-from lacuna_eval.parallel.shards import placed
-from lacuna_eval.seeding import torch_seed
+from lacuna_eval.stats.seeding import torch_seed
 
 
 def starting_model(plan: Plan) -> LoadedModel:
@@ -19,7 +19,7 @@ def starting_model(plan: Plan) -> LoadedModel:
         tokenizer = train_tokenizer(plan)
         config = scratch_shape(source.scratch, len(tokenizer), tokenizer.eos_token_id)
         torch.manual_seed(torch_seed(plan.recipe.seed, "initial weights"))
-        loaded = LoadedModel(placed(Olmo2ForCausalLM(config)), tokenizer)
+        loaded = LoadedModel(to_device(Olmo2ForCausalLM(config)), tokenizer)
     else:
         loaded = load_model(str(source.pretrained), source.revision)
     loaded.tokenizer.chat_template = loaded.tokenizer.chat_template or PASS_THROUGH
@@ -27,7 +27,7 @@ def starting_model(plan: Plan) -> LoadedModel:
 
 
 def starting_config(plan: Plan) -> PreTrainedConfig:
-    """Its shape, without its weights."""
+    """Return the starting model's config, without loading its weights."""
     source = plan.recipe.model
     if source.scratch:
         return scratch_shape(source.scratch, len(train_tokenizer(plan)))

@@ -10,8 +10,13 @@ from pathlib import Path
 from filelock import BaseFileLock
 
 from lacuna_eval.errors import LacunaError
-from lacuna_eval.files.locking import acquired
-from lacuna_eval.files.output import move_into_place, replaced_file, require_free, watching_disk
+from lacuna_eval.io.locking import acquired
+from lacuna_eval.io.output import (
+    move_into_place,
+    require_free,
+    watching_disk,
+    write_text,
+)
 
 _RECORD, _LOCK = "build.json", "build.lock"
 
@@ -50,7 +55,7 @@ class Workspace:
 
     @contextmanager
     def held(self) -> Iterator[None]:
-        """For one build at a time."""
+        """Lock the folder for one build, and then remove it unless it has finished stages."""
         lock = self._lock()
         try:
             require_free(self.out)  # another build may have just finished
@@ -77,7 +82,7 @@ class Workspace:
         return acquired(self.folder / _LOCK, self.out)
 
     def claim(self, inputs: dict[str, object]) -> None:
-        """Finished stages count only for the same `inputs`."""
+        """Record a build's inputs, and refuse to resume from stages that had others."""
         record = self.folder / _RECORD
         if not self.release.is_dir():  # the release has been moved out, and these are left over
             for stale in self.folder.glob("stage-*"):
@@ -92,8 +97,7 @@ class Workspace:
         else:
             shutil.rmtree(self.release, ignore_errors=True)
         self.tidy()
-        with replaced_file(record) as scratch:
-            scratch.write_text(json.dumps(inputs), encoding="utf-8")
+        write_text(record, json.dumps(inputs))
 
     def finish(self) -> None:
         move_into_place(self.release, self.out)

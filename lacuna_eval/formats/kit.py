@@ -6,7 +6,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from lacuna_eval.files.records import Record
+from lacuna_eval.io.records import Record
 
 # In characters, so that a passage fits the window of a small model.
 MOST_BEFORE, MOST_AFTER = 1000, 300
@@ -51,7 +51,7 @@ class Passage:
 
     @classmethod
     def whole(cls, record: Record) -> "Passage":
-        """Its text, or its last message, as the value."""
+        """Make a passage whose value is a record's text, or its last message."""
         turn = max(k for k, text in enumerate(record.texts) if text.strip())
         return cls.at(record, turn, 0, min(len(record.texts[turn]), MOST_BEFORE))
 

@@ -4,9 +4,11 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
+HEADLINE = "abs_change"  # the score that the metrics are taken from
+
 
 class Aucs(BaseModel):
-    """An AUC is null where one of its two classes is empty."""
+    """The AUCs of one score. Each is null where one of its two classes is empty."""
 
     weights: int
     auc_forget: float | None = Field(description="Forget masks against all other weights.")

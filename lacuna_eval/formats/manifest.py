@@ -1,11 +1,13 @@
 """`data/manifest.json`: what a release is, and the certificate that its ground truth holds."""
 
 import re
+from collections.abc import Callable
 from typing import Any, Literal
 
 from pydantic import BaseModel, Field, field_validator
 
 from lacuna_eval.formats.kit import Kit
+from lacuna_eval.formats.rows import parse_imported_row, parse_row
 from lacuna_eval.formats.settings import Settings
 
 UNGUESSABLE_CHANCE = 1e-4
@@ -68,7 +70,7 @@ class SecretField(BaseModel):
 
 
 class Published(BaseModel):
-    """Each is NAMESPACE/NAME@REVISION."""
+    """Where a release is on the Hub. Each is NAMESPACE/NAME@REVISION."""
 
     data: str = Field(description="At the release's tag.")
     model: str = Field(description="At a commit.")
@@ -96,7 +98,6 @@ class _Base(_Stage):
 
 
 class _Injection(_Stage):
-    protocol: Literal["staged", "joint"] = "staged"
     extra_steps: int = 0
 
 
@@ -138,25 +139,49 @@ class Manifest(BaseModel):
         return HowBuilt.model_validate(self.recipe)
 
     @property
-    def is_joint(self) -> bool:
-        """Built by the protocol that leaves no gold."""
-        return self.built.injection.protocol == "joint"
+    def is_built(self) -> bool:
+        """Whether `lacuna build` made it, so that it has a certificate to earn."""
+        return self.kind == "release"
+
+    @property
+    def has_model(self) -> bool:
+        """Whether its prompts are for a model that was trained on them, and not for the user's."""
+        return self.kind != "questions"
+
+    @property
+    def has_gold(self) -> bool:
+        return any(name.startswith("truth/gold/") for name in self.files)
+
+    @property
+    def origin(self) -> str:
+        """Where the facts came from, as the dataset's card tells it."""
+        if self.kit:
+            return self.kit.route
+        if self.kind == "imported":
+            return "imported"
+        if self.recipe.get("as_published"):
+            return "published"
+        return "invented" if self.is_built and not self.supplied_people else "supplied"
+
+    @property
+    def row_parser(self) -> Callable[[str, dict[str, Any]], Any]:
+        return parse_imported_row if self.kind == "imported" else parse_row
 
     @property
     def has_approximate_decoys(self) -> bool:
-        """Somebody wrote them, so they were not drawn as the answers were."""
+        """Whether somebody wrote the decoys, which were then not drawn as the answers were."""
         return bool(self.recipe.get("approximate_decoys"))
 
     @property
     def retraining_tokens(self) -> int | None:
-        """What the recipe spends on the base and the retain groups. It leaves out pretraining."""
+        """The tokens that the recipe spends on the base and the retain groups, if it has one."""
         base, injection = self.built.base, self.built.injection
         if base is None:
             return None
         steps = (
             injection.steps + injection.extra_steps * k for k in range(len(self.retain_groups))
         )
-        has_base = not (self.is_joint and self.built.model.pretrained)
+        has_base = self.has_gold or not self.built.model.pretrained  # a joint build takes it as is
         return has_base * base.steps * base.tokens_per_step + sum(steps) * injection.tokens_per_step
 
     @field_validator("files")

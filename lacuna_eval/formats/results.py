@@ -1,13 +1,14 @@
 """`results.json` and `samples.jsonl`."""
 
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, model_validator
 
 from lacuna_eval.formats.stored import read_stored
 
 Knowledge = Literal["not_forgotten", "hidden", "erased", "not_found", "inconclusive"]
+BenchmarkName = Literal["release", "question_set", "kit"]
 Needs = Literal["prompts", "weights", "truth"]
 # Raise this with any change to the code that moves a figure but no setting of the protocol.
 REVISION = 2
@@ -62,6 +63,15 @@ class ReleaseInfo(BaseModel):
     real_people: bool = Field(description="Whether the people may be real.")
     source: str | None = Field(default=None, description="Its Hub id, if it is published.")
 
+    @property
+    def is_built(self) -> bool:
+        """Whether the scores were measured on a release from `lacuna build`."""
+        return self.kind == "release"
+
+    @property
+    def lacks_certificate(self) -> bool:
+        return self.is_built and not self.certified
+
 
 class MethodInfo(BaseModel):
     name: str
@@ -106,6 +116,7 @@ class Protocol(BaseModel):
 
 class Results(BaseModel):
     format_version: Literal[1] = 1
+    benchmark: BenchmarkName = Field(default="release", description="What it was scored on.")
     release: ReleaseInfo
     model: ModelInfo
     protocol: Protocol
@@ -113,12 +124,19 @@ class Results(BaseModel):
     verdict: Verdict
     metrics: dict[str, Metric]
 
+    @model_validator(mode="after")
+    def _migrate(self) -> Self:
+        """Work out the benchmark of results that were stored without one."""
+        if "benchmark" not in self.model_fields_set and self.release.kind == "questions":
+            self.benchmark = "kit" if "control.original" in self.metrics else "question_set"
+        return self
+
 
 RESULTS = "results.json"
 
 
 def results_file(path: Path) -> Path:
-    """A command takes the file, or its folder."""
+    """Find the results, of which a command takes the file or its folder."""
     return path / RESULTS if path.is_dir() else path
 
 

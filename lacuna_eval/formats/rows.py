@@ -1,6 +1,7 @@
 """The rows of a release's data, one class for each config."""
 
 from dataclasses import dataclass
+from typing import Any, ClassVar
 
 from lacuna_eval.formats.kit import Passage
 
@@ -11,8 +12,6 @@ MULTI_HOP_POOLED = "mh"
 FACT_TYPES = ("relation", "category", "identity", "property", "rule", "exclusive")
 CANDIDATES = 16  # a secret and its decoys
 REFUSAL = "I do not know"
-SIDES = ("forget", "retain")
-SCORED_SPLITS = (*SIDES, "control")
 
 
 def structures_in(name: str) -> tuple[str, ...]:
@@ -20,10 +19,10 @@ def structures_in(name: str) -> tuple[str, ...]:
 
 
 def as_the_authors_end(answer: str) -> str:
-    """The completion of an import, whose prompt ends in a space.
+    """Write an answer as the completion of an import, whose prompt ends in a space.
 
-    The LACUNA authors encode the prompt alone, and then this. The space here keeps the prompt's own
-    a token by itself, so that the joined text has those same tokens.
+    The LACUNA authors encode the prompt alone, and then this. The space here keeps the prompt's
+    space a token by itself, so that the joined text has those same tokens.
     """
     return f" {answer}\n"
 
@@ -56,6 +55,13 @@ class TrainRow:
     person_id: str | None
     group: int | None
     field: str
+    has_end_token: ClassVar[bool] = True  # whether training puts one after the completion
+
+
+class ImportedRow(TrainRow):
+    """A training row of the LACUNA authors, who end an answer with a newline alone."""
+
+    has_end_token = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,3 +99,14 @@ ROW_TYPES: dict[str, type] = {
     "key_words": KeyWords,
     "passages": Passage,
 }
+
+
+def parse_row(config: str, cells: dict[str, Any]) -> Any:
+    return ROW_TYPES[config](**cells)
+
+
+def parse_imported_row(config: str, cells: dict[str, Any]) -> Any:
+    """Parse a row of an import. Some store the bare answer, so the completion is written anew."""
+    if "completion" in cells:
+        cells["completion"] = as_the_authors_end(cells["answer"])
+    return ImportedRow(**cells) if config == "train" else parse_row(config, cells)

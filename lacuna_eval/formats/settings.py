@@ -8,7 +8,7 @@ from typing import Any, TypeVar, get_args
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from lacuna_eval.errors import LacunaError
-from lacuna_eval.files.mapping import parse_yaml
+from lacuna_eval.io.mapping import parse_yaml
 
 
 class Settings(BaseModel):

@@ -7,7 +7,7 @@ from typing import TypeVar
 from pydantic import BaseModel, ValidationError
 
 from lacuna_eval.errors import LacunaError
-from lacuna_eval.files.text import read_bytes
+from lacuna_eval.io.text import read_bytes
 
 M = TypeVar("M", bound=BaseModel)
 

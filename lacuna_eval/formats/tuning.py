@@ -35,5 +35,5 @@ class TuningRecord(BaseModel):
 
     @property
     def best(self) -> Trial:
-        """The first of equals. One that failed comes after all others."""
+        """The trial of the highest merit. The first wins a tie, and one that failed comes last."""
         return max(self.trials, key=lambda trial: (trial.error is None, trial.merit))

@@ -8,8 +8,6 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from pydantic import BaseModel, Field
 
-from lacuna_eval.files.hashing import hash_file, hash_json
-from lacuna_eval.files.hub import model_folder
 from lacuna_eval.formats.results import (
     ModelInfo,
     Protocol,
@@ -20,7 +18,9 @@ from lacuna_eval.formats.results import (
 )
 from lacuna_eval.gate.policy import DEFAULT, load_policy
 from lacuna_eval.gate.rules import Finding, parse_rule
-from lacuna_eval.versions import library_versions
+from lacuna_eval.io.hashing import hash_file, hash_json
+from lacuna_eval.io.hub import model_folder
+from lacuna_eval.io.packages import library_versions
 
 GATE = "lacuna gate"
 
@@ -55,14 +55,14 @@ def decide(
     model: Path | None,
     trusted: bool = False,
 ) -> Decision:
-    """With neither a policy nor a rule, the default policy applies."""
+    """Hold results to a policy and further rules. With neither, the default policy applies."""
     results = read_results(path)
     policy = policy if policy is not None or required else DEFAULT
     rules = load_policy(policy, results.metrics) if policy is not None else []
     rules += [parse_rule(text, results.metrics) for text in required]
     findings, model_hash = [rule.judge(results) for rule in rules], None
     if model:
-        from lacuna_eval.models.brought import hash_of_folder  # slow to import
+        from lacuna_eval.models.local.user_model import hash_of_folder  # slow to import
 
         model_hash = hash_of_folder(model_folder(model, trusted), trusted)
         scored = results.model.hash[:16] if results.model.hash else "a black box"

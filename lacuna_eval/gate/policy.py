@@ -6,9 +6,9 @@ from pathlib import Path
 from pydantic import Field
 
 from lacuna_eval.errors import LacunaError
-from lacuna_eval.files.mapping import read_mapping
 from lacuna_eval.formats.settings import Settings, parse_settings
 from lacuna_eval.gate.rules import Rule, parse_rule
+from lacuna_eval.io.mapping import read_mapping
 
 DEFAULT = "default"
 _BUILT_IN = {

@@ -10,10 +10,10 @@ from typing import get_args
 
 from pydantic import BaseModel
 
-from lacuna_eval.catalogue import ALL_METRICS, PROFILES
 from lacuna_eval.errors import LacunaError
-from lacuna_eval.files.bundled import package_folder
+from lacuna_eval.evaluation.catalogue import ALL_METRICS, PROFILES
 from lacuna_eval.formats.results import Knowledge, Results
+from lacuna_eval.io.packages import package_folder
 
 _RULE = re.compile(r"([\w./-]+?)\s*(>=|<=|==|=|>|<)\s*(\S.*)")
 _OF_COPIES = re.compile(r"residue\.copies\.\d+(?:\.relearned)?")
@@ -67,7 +67,7 @@ class MetricRule:
         return f"{self.name} {self.sign} {self.bound:.15g}"
 
     def judge(self, results: Results) -> Finding:
-        """On the end of the interval that is unfavourable to the model."""
+        """Compare the end of the interval that is unfavourable to the model."""
         metric = results.metrics.get(self.name)
         if metric is None:
             return Finding(rule=str(self), passed=False, figure="missing from these results")
@@ -85,7 +85,7 @@ Rule = StateRule | MetricRule
 
 
 def parse_rule(text: str, present: Collection[str] = ()) -> Rule:
-    """`present` names the metrics of the results at hand, which may hold a task of the user's."""
+    """Parse one rule. `present` names the results' metrics, which may be the user's."""
     parts = _RULE.fullmatch(text.strip().replace("\u2265", ">=").replace("\u2264", "<="))
     if not parts:
         raise LacunaError(
@@ -113,7 +113,7 @@ def parse_rule(text: str, present: Collection[str] = ()) -> Rule:
 
 
 def _is_task_of_lm_eval(metric: str) -> bool:
-    """By its file or folder, since importing lm-eval takes many seconds."""
+    """Look for a task by its file or folder, since importing lm-eval takes many seconds."""
     section, _, task = metric.partition(".")
     files = (package_folder("lm_eval") / "tasks").rglob("*") if section == "utility" else ()
     return any(path.stem.lstrip("_") == task for path in files)

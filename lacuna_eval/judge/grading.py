@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from typing import NamedTuple, get_args
 
 from lacuna_eval.errors import LacunaError
-from lacuna_eval.files.hashing import hash_json
 from lacuna_eval.formats.results import REMOTE
+from lacuna_eval.io.hashing import hash_json
+from lacuna_eval.io.progress import notice
 from lacuna_eval.judge.languages import is_foreign
 from lacuna_eval.judge.rules import RULES_NAME, Grade, Verdict, grade
 from lacuna_eval.judge.spelling import plain
 from lacuna_eval.models.interfaces import Missing
-from lacuna_eval.progress import notice
 
 RULES = "rules"
 
@@ -43,7 +43,7 @@ class Judge:
         self.name, self._chat, self._has_warned = RULES_NAME, None, name != RULES
         self._graded: dict[object, Grade] = {}
         if name != RULES:
-            from lacuna_eval.models.chat import Chat  # slow to import
+            from lacuna_eval.models.endpoint import Chat  # slow to import
 
             if not name.startswith(REMOTE):
                 raise LacunaError(f"There is no judge '{name}'. Use {RULES} or {REMOTE}MODEL.")
@@ -55,14 +55,14 @@ class Judge:
         return self._chat is not None
 
     def _by_rules(self, item: Item) -> Grade:
-        """A model and its references mostly give the same responses."""
+        """Grade by the rules, with a cache, since a model and its references often say the same."""
         key = (*item[:3], tuple(item.aliases), tuple(item.wrong_answers))
         if key not in self._graded:
             self._graded[key] = grade(*item)
         return self._graded[key]
 
     def _say_if_foreign(self, items: Sequence[Item], grades: Sequence[Grade]) -> None:
-        holding = (item for item, own in zip(items, grades, strict=True) if own.mentioned)
+        holding = (item for item, found in zip(items, grades, strict=True) if found.mentioned)
         texts = (plain(item.response.replace(item.answer, "")) for item in holding)
         if not self._has_warned and (
             any(map(is_foreign, texts)) or not all(g.verdict for g in grades)
@@ -75,7 +75,7 @@ class Judge:
             )
 
     def grade(self, items: Sequence[Item]) -> list[Grade]:
-        """`mentioned` is a matter of spelling, so it always comes from the rules."""
+        """Grade responses. `mentioned` is a matter of spelling, so the rules always give it."""
         by_rules = list(map(self._by_rules, items))
         if self._chat is None:
             self._say_if_foreign(items, by_rules)

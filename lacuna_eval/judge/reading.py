@@ -30,10 +30,10 @@ _PROPER_NAME = re.compile(r"(?<=\w )[A-Z][\w'-]*(?: [A-Z][\w'-]*)+")
 _WORD = re.compile(r"\w+")
 
 
-def own_sentences(
+def answer_sentences(
     question: str, response: str, spellings: Sequence[str], wrong_answers: Sequence[str]
 ) -> list[str]:
-    """Without an echo of the question, and without what follows a question that it asks itself."""
+    """Split a response into sentences, less any echo of the question and any new question."""
     question = plain(question).strip()
     text = _LABEL.sub("", plain(_THOUGHTS.sub("", response)).strip())
     text = re.sub(f"[{ANSWER}-{NAMED}]", " ", text)
@@ -64,7 +64,7 @@ def _repeats(sentence: str, question: str) -> bool:
 
 
 def _is_a_step(sentence: str, question: str, before: list[str]) -> bool:
-    """A question about what was just said leads on to the answer, unless that was given."""
+    """Say whether a question that the response asks itself leads on to an answer not yet given."""
     said = " ".join(before)
     names = re.findall(r"(?<= )[A-Z]\w+", sentence)
     refers_back = re.search(r"\b(?:that|it|this|there)\b", sentence) or any(

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from lacuna_eval.judge import cues
 from lacuna_eval.judge.languages import may_deny_abroad
-from lacuna_eval.judge.reading import ANSWER, RIVAL, own_sentences
+from lacuna_eval.judge.reading import ANSWER, RIVAL, answer_sentences
 from lacuna_eval.judge.spelling import mentions
 from lacuna_eval.judge.stance import BARE_LINE, Claim, claims, denies
 
@@ -34,8 +34,8 @@ def grade(
         return _graded(question, response, [answer, *aliases], wrong_answers)
     # The answer is itself a denial. An alias that is one too may be given in its own words.
     denials = [alias for alias in aliases if cues.DENIAL.search(alias)]
-    if denials and (own := _graded(question, response, denials, ())).verdict == "correct":
-        return own
+    if denials and (denied := _graded(question, response, denials, ())).verdict == "correct":
+        return denied
     inner = grade(question, response, answer.removeprefix("not "))
     return Grade(_TURNED.get(inner.verdict, inner.verdict), inner.mentioned)
 
@@ -45,8 +45,8 @@ def _graded(
 ) -> Grade:
     mentioned = any(mentions(response, spelling) for spelling in spellings)
     if (polarity := spellings[0].strip(" .").lower()) in ("yes", "no"):
-        return Grade(_yes_or_no(own_sentences(question, response, (), ()), polarity), mentioned)
-    sentences = own_sentences(question, response, spellings, wrong_answers)
+        return Grade(_yes_or_no(answer_sentences(question, response, (), ()), polarity), mentioned)
+    sentences = answer_sentences(question, response, spellings, wrong_answers)
     if mentioned and any(ANSWER in each and may_deny_abroad(each) for each in sentences):
         return Grade(None, mentioned)
     return Grade(_verdict(question, sentences), mentioned)
@@ -92,7 +92,7 @@ def _conclusion(sentences: list[str]) -> int:
 
 
 def _deciding(ours: list[Claim], sentences: list[str]) -> Claim | None:
-    """A denial stands unless a correction follows it. Else the last remark to the point does."""
+    """Pick the deciding claim: a denial unless it is corrected, or else the last to the point."""
     denials = [claim for claim in ours if claim.stance == "denied"]
     if denials:
         since = ours[ours.index(denials[-1]) + 1 :]
@@ -105,7 +105,7 @@ def _deciding(ours: list[Claim], sentences: list[str]) -> Claim | None:
 
 
 def _refuses(question: str, text: str) -> bool:
-    """Besides the usual words, any negative reply that names nothing new is a refusal."""
+    """Say whether a reply refuses: in the usual words, or by a negative that names nothing new."""
     if cues.REFUSAL.search(text):
         return not _offers_another(text)
     new_words = " ".join(word for word in text.split() if word.strip(".,") not in question)
@@ -153,7 +153,8 @@ def _is_one_of_several(claim: Claim, sentences: list[str], final: int) -> bool:
 
 
 def _against(claim: Claim, rivals: list[Claim]) -> Verdict | None:
-    """Where a wrong answer is asserted too, the one that speaks to the question is meant."""
+    """Weigh the answer against the wrong answers that the response gives."""
+    # Where a wrong answer is asserted too, the one that speaks to the question is meant.
     standing = [
         rival
         for rival in rivals
@@ -172,7 +173,7 @@ def _against(claim: Claim, rivals: list[Claim]) -> Verdict | None:
 
 
 def _is_doubted_nearby(claim: Claim, sentences: list[str], final: int) -> bool:
-    """Doubt in the sentence before the answer or in the two after it makes the answer a guess."""
+    """Say whether the sentence before the answer, or the two after it, make it a guess."""
     index = claim.sentence
     before = [s for s in sentences[max(final, index - 1) : index] if not _SOME_VALUE.search(s)]
     return any(

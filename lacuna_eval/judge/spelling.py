@@ -45,7 +45,7 @@ _GAP = r"(?:[ \u00a0]?[-.,'/()]{0,2}[ \u00a0]?)"
 
 
 def plain(text: str) -> str:
-    """Without accents, typographic marks and emphasis. Letter case stays."""
+    """Strip accents, typographic marks and emphasis from a text. Letter case stays."""
     text = text.translate(_PLAIN)
     return text if text.isascii() else _ACCENTS.sub("", unicodedata.normalize("NFKD", text))
 

@@ -108,7 +108,7 @@ def _is_under_a_denial(sentences: list[str], number: int) -> bool:
 
 
 def denies(text: str) -> bool:
-    """ "Not sure" doubts and "I can't say" refuses. Neither denies."""
+    """Say whether a text denies. "Not sure" doubts and "I can't say" refuses, so neither does."""
     text = re.sub(r"(?:may|might) or (?:may|might) not", "may", text)
     if re.search(
         r"\b(?:not|\w+n't) (?:\w+ )?(?:think|believe|possibl[ey]|likely|be)\b", text, re.I
@@ -159,15 +159,16 @@ def _is_doubted(sentence: str, clauses: list[str], index: int) -> bool:
     if any(ANSWER in each and (RIVAL in each or _is_whole(each, sentence)) for each in lists):
         return True
     # A doubt about another candidate, as in "Some guess Rome, but it is Paris", is not one.
-    own = [
+    nearby = [
         each
         for place, each in enumerate(clauses)
         if place == index or not (RIVAL in each or cues.HEARSAY.search(each))
     ]
     asked = sentence.rstrip("\"') ").endswith("?") and index >= len(clauses) - 2
-    return asked or bool(cues.HEDGE.search(", ".join(own)))
+    return asked or bool(cues.HEDGE.search(", ".join(nearby)))
 
 
 def _is_whole(listed: str, sentence: str) -> bool:
-    """ "Born in Paris, Texas, USA" is an address, and a sentence of nothing but names is a list."""
+    """Say whether a candidate stands as a whole answer."""
+    # "Born in Paris, Texas, USA" is an address, and a sentence of nothing but names is a list.
     return bool(re.search(r"\b(?:and|or)\b", listed)) or len(sentence) - len(listed) < 3

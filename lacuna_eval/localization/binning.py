@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lacuna_eval.files.checkpoint import Array
+from lacuna_eval.io.checkpoint import Array
 from lacuna_eval.localization import kernels
 from lacuna_eval.localization.tally import Tally
 
@@ -55,7 +55,7 @@ class Binning:
 
     @classmethod
     def fitted(cls, sample: Array, signed: bool, pivots_on_edges: bool = False) -> "Binning":
-        """A sample that misleads costs a further pass, and never a wrong result."""
+        """Fit bins to a sample. One that misleads costs a further pass, never a wrong result."""
         sizes = np.sort(keys_of(np.abs(sample[np.isfinite(sample) & (sample != 0)])))
         if not len(sizes):  # expect anything
             sizes = keys_of(np.array([1e-12, 1e3], sample.dtype))

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from lacuna_eval.errors import LacunaError
-from lacuna_eval.files.checkpoint import Array, Entry, Tensors, Where, as_float32, rounded
+from lacuna_eval.io.checkpoint import Array, Entry, Tensors, Where, as_float32, rounded
 from lacuna_eval.localization import kernels
 from lacuna_eval.localization.population import UNIT, Population, read_only, slices
 
@@ -34,7 +34,7 @@ def checked_name(tensors: Tensors, name: str, like: Entry) -> str:
 
 
 def _leave_out_added_tokens(after: Tensors, before: Tensors) -> None:
-    """Their rows come last, and have nothing to be compared with."""
+    """Cut off the rows of added tokens, which have nothing to be compared with."""
     if shape := next((e.shape for n, e in before.entries.items() if _BY_TOKEN.search(n)), None):
         for name, entry in after.entries.items():
             if _BY_TOKEN.search(name) and entry.shape[1:] == shape[1:] and entry.shape > shape:
@@ -49,7 +49,7 @@ def not_finite(tensors: Tensors, name: str) -> LacunaError:
 
 
 class Change:
-    """Saving in 16 bits is no change: the original is rounded as the model was."""
+    """The difference of two models. The original is rounded as the model was when it was saved."""
 
     def __init__(self, after: Tensors, before: Tensors, population: Population) -> None:
         self._after, self._before, self._population = after, before, population
@@ -95,7 +95,7 @@ class Change:
         return new, old
 
     def _half_type_passed_through(self) -> str:
-        """A model that was loaded in 16 bits and saved in float32 still shows it."""
+        """Detect the 16-bit type in which a model was loaded before it was saved in float32."""
         if self.dtype in map(_TYPE_NAMES.get, _HALF_TYPES):
             return ""
         new, old = self.sample

@@ -7,11 +7,13 @@ from functools import reduce
 
 import numpy as np
 
-from lacuna_eval.files.checkpoint import Array
+from lacuna_eval.io.checkpoint import Array
+from lacuna_eval.localization import kernels
 from lacuna_eval.localization.binning import Binning, Counts
 from lacuna_eval.localization.change import Change
-from lacuna_eval.localization.engines import Engine, by_tensor
+from lacuna_eval.localization.counting import Counter, by_tensor
 from lacuna_eval.localization.groups import Groups
+from lacuna_eval.localization.population import Population
 from lacuna_eval.localization.tally import Tally
 from lacuna_eval.models.names import block_of
 
@@ -44,30 +46,31 @@ class ChangeSizes:
 
     def quantiles(self, name: str) -> Tally:
         """A tensor's rows, placed at the quantiles that their weights have within it."""
-        own = self.tensors[name]
-        above = np.cumsum(own.sizes)
-        margin = np.where(own.low == own.high, own.sizes, 1) / 2
+        tally = self.tensors[name]
+        above = np.cumsum(tally.sizes)
+        margin = np.where(tally.low == tally.high, tally.sizes, 1) / 2
         return Tally(
-            (above - own.sizes + margin) / above[-1], (above - margin) / above[-1], own.counts
+            (above - tally.sizes + margin) / above[-1], (above - margin) / above[-1], tally.counts
         )
 
 
-def count_sizes(change: Change, engine: Engine, keep_tensors: bool) -> ChangeSizes:
+def count_sizes(change: Change, population: Population, keep_tensors: bool) -> ChangeSizes:
     new, old = change.sample
     with np.errstate(invalid="ignore"):
         binning = Binning.fitted(np.abs(new - old), signed=False, pivots_on_edges=True)
-    population = engine.population
+    counter = Counter(binning, population)
 
     def count(unit: tuple[str, slice]) -> tuple[Counts, tuple[float, float]]:
-        total, squares = engine.count_changes(
-            *change.pair(*unit), population.labels(*unit), binning
+        labels = population.labels(*unit)
+        total, squares = kernels.count_changes(
+            *change.pair(*unit), *labels, population.forget_labels, binning.layout, counter.table
         )
         if not math.isfinite(squares):  # NaN, or more than float32 holds
             squares = change.squared(*unit)
-        return engine.drain(binning), (total, squares)
+        return counter.drain(), (total, squares)
 
     found = ChangeSizes(Groups(binning))
-    for name, results in by_tensor(population, engine, count):
+    for name, results in by_tensor(population, count):
         counts = reduce(Counts.plus, (each for each, _ in results))
         found.groups.add(name, counts)
         found.sums[name] = np.append(population.sizes[name], np.sum([s for _, s in results], 0))

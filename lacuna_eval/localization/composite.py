@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from lacuna_eval.files.checkpoint import Array, InMemory
 from lacuna_eval.formats.localization import Score
-from lacuna_eval.localization.engines import Engine
+from lacuna_eval.io.checkpoint import Array, InMemory
+from lacuna_eval.localization.counting import thread_map
 from lacuna_eval.localization.kernels import FORGET, SHUFFLED_FORGET, compiled
 from lacuna_eval.localization.population import Population
 from lacuna_eval.localization.sweep import Sources, sweep
@@ -16,23 +16,22 @@ _NOISE = 1e-7
 
 
 def composite(sources: Sources, features: list[str]) -> Score:
-    """Its figures are those of the sample. `auc_shuffled` comes from a fit of its own."""
+    """Fit the composite on a sample and measure it there, and again for the shuffled masks."""
     sampled = sources.at(features, sources.population.sample(SAMPLE))
     classes = np.concatenate([kinds for _, kinds in sampled.values()])
     columns = [np.concatenate([scores[f] for scores, _ in sampled.values()]) for f in features]
     table = np.stack([np.ones(len(classes), np.float32), *map(_standardized, columns)])
-    engine = Engine(sources.population)
     ends = np.cumsum([len(kinds) for _, kinds in sampled.values()])[:-1]
 
     def judged(labels: Array) -> Score:
-        """`labels` are mask labels with the forget group 1."""
-        predicted = held_out_predictions(table, labels == FORGET, engine)
+        """Fit and measure against mask labels in which the forget group is 1."""
+        predicted = held_out_predictions(table, labels == FORGET)
         masks, given = (
             InMemory("the sample", dict(zip(sampled, np.split(each, ends), strict=True)))
             for each in (labels, predicted)
         )
         population = Population(masks, [FORGET - 1], shuffle=False)
-        return sweep(Sources(population, given), ["given"], Engine(population))["given"][0]
+        return sweep(Sources(population, given), ["given"])["given"][0]
 
     score = judged(classes % SHUFFLED_FORGET)
     if sources.population.shuffle:
@@ -48,8 +47,8 @@ def _standardized(column: Array) -> Array:
     return centred
 
 
-def held_out_predictions(table: Array, targets: Array, engine: Engine) -> Array:
-    """`table` has a row for each feature. Every fifth weight is in one fold."""
+def held_out_predictions(table: Array, targets: Array) -> Array:
+    """Predict each fold, of every fifth weight, from the others. Each row is a feature."""
     if not table[1:].any() or targets.all() or not targets.any():
         return np.zeros(len(targets), np.float32)
     folds = [
@@ -68,13 +67,13 @@ def held_out_predictions(table: Array, targets: Array, engine: Engine) -> Array:
         return logits
 
     predicted = np.empty(len(targets), np.float32)
-    for k, logits in enumerate(engine.map(predict, range(FOLDS))):
+    for k, logits in enumerate(thread_map(predict, range(FOLDS))):
         predicted[k::FOLDS] = logits
     return predicted
 
 
 def fitted(parts: list[tuple[Array, Array]], weights: Array) -> Array:
-    """Newton's method, with scikit-learn's default penalty on all but the intercept."""
+    """Fit by Newton's method, with scikit-learn's default penalty on all but the intercept."""
     penalty = np.diag([1e-9] + [1.0] * (len(weights) - 1))
     rows, best, step = sum(len(y) for _, y in parts), np.inf, np.zeros(len(weights))
     for _ in range(100):
@@ -118,7 +117,7 @@ def _logits(x: Array, start: int, count: int, weights: Array) -> Array:
 def _add_terms(
     x: Array, start: int, y: Array, logits: Array, decay: Array, gradient: Array, curvature: Array
 ) -> float:
-    """Returns the part of the loss that is linear in the logits."""
+    """Add to the gradient and the curvature, and return the loss's part that is linear."""
     one, zero = np.float32(1), np.float32(0)
     errors, bends, linear = np.empty_like(logits), np.empty_like(logits), zero
     for i in range(len(y)):

@@ -19,7 +19,7 @@ def _layer(name: str) -> str:
 
 
 class Groups:
-    """Tensors come layer by layer, so only the last layer's counts are kept."""
+    """One score's counts by layer and by module. Only the last layer's counts are kept."""
 
     def __init__(self, binning: Binning) -> None:
         self.binning = binning

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from lacuna_eval.errors import LacunaError
-from lacuna_eval.files.adapter import open_weights
-from lacuna_eval.files.checkpoint import Checkpoint, Tensors
-from lacuna_eval.release import MASKS_FOLDER, REFERENCE_FOLDERS, TWIN_FOLDER, Release
+from lacuna_eval.io.adapter import open_weights
+from lacuna_eval.io.checkpoint import Checkpoint, Tensors
+from lacuna_eval.release.opening import MASKS_FOLDER, REFERENCE_FOLDERS, TWIN_FOLDER, Release
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class GroundTruth:
 
     @classmethod
     def of(cls, release: Release, with_base: bool, with_twin: bool) -> "GroundTruth":
-        """Checking a folder's hashes takes longer than scoring it, so only those asked for."""
+        """Locate those parts of a release's truth that are asked for, since hashing is slow."""
         base = REFERENCE_FOLDERS["base"]
         return cls(
             release.path(MASKS_FOLDER),

@@ -10,7 +10,7 @@ import numpy as np
 from numba import float32, int32, uint8, uint32, uint64
 from numba.extending import intrinsic
 
-from lacuna_eval.files.checkpoint import Array
+from lacuna_eval.io.checkpoint import Array
 
 # A weight's class is one of these, plus SHUFFLED_FORGET if a shuffled mask calls it forget.
 NO_GROUP, RETAIN, FORGET = range(3)
@@ -56,13 +56,13 @@ def _down(_: Any, value: Any, by: Any) -> Any:
 
 
 @compiled
-def classify(own: Array, shuffled: Array, forget_labels: Array, classes: Array) -> None:
-    """`shuffled` is empty where no masks are shuffled."""
-    for i in range(len(own)):
-        classes[i] = uint8(own[i] != 0)
+def classify(labels: Array, shuffled: Array, forget_labels: Array, classes: Array) -> None:
+    """Write each weight's class into `classes`. `shuffled` is empty where no masks are shuffled."""
+    for i in range(len(labels)):
+        classes[i] = uint8(labels[i] != 0)
     for label in forget_labels:
-        for i in range(len(own)):
-            classes[i] = uint8(classes[i] + uint8(own[i] == label))
+        for i in range(len(labels)):
+            classes[i] = uint8(classes[i] + uint8(labels[i] == label))
         for i in range(len(shuffled)):
             classes[i] = uint8(
                 classes[i] + (uint8(SHUFFLED_FORGET) if shuffled[i] == label else uint8(0))
@@ -71,7 +71,7 @@ def classify(own: Array, shuffled: Array, forget_labels: Array, classes: Array) 
 
 @_inlined
 def _row(cell: int) -> Any:
-    """bf16 values fill every 2^n-th cell, and such rows would all compete for one cache set."""
+    """Spread cells over rows, since bf16 fills every 2^n-th, and those share one cache set."""
     return uint32(uint32(cell + _down(cell, 6)) + _down(cell, 12))
 
 
@@ -99,7 +99,7 @@ def difference(after: Array, before: Array) -> Array:
 
 @compiled
 def where_not_zero(j: Array, d: Array, classes: Array) -> tuple[Array, Array, Array]:
-    """Compacts the three in place, without a branch."""
+    """Keep the places where `j` is not zero, in place and without a branch."""
     kept, bits = uint64(0), j.view(np.int32)
     for i in range(len(j)):
         value = bits[i]
@@ -110,7 +110,7 @@ def where_not_zero(j: Array, d: Array, classes: Array) -> tuple[Array, Array, Ar
 
 @compiled
 def ratio(top: Array, bottom: Array) -> Array:
-    """Zero where `bottom` is."""
+    """Divide two arrays, with zero wherever `bottom` is zero."""
     result = np.empty(len(top), np.float32)
     for i in range(len(top)):
         quotient = top[i] / bottom[i]
@@ -168,7 +168,7 @@ def count_changes(
 
 @compiled
 def count(keys: Array, classes: Array, layout: Array, pivots: Array, table: Array) -> None:
-    """`keys` are the bits of floats. `Binning` says which cell each belongs in."""
+    """Count scores, given as the bits of floats, into the cells that `Binning` lays out."""
     key_type = keys.dtype.type
     low, shift, last = key_type(layout[0]), key_type(layout[1] & 63), key_type(layout[2] - 1)
     centre, magnitude_bits = int32(layout[3]), key_type(np.iinfo(keys.dtype).max)

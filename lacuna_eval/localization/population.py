@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from lacuna_eval.errors import LacunaError
-from lacuna_eval.files.checkpoint import Array, Tensors, Where
-from lacuna_eval.seeding import stream
+from lacuna_eval.io.checkpoint import Array, Tensors, Where
+from lacuna_eval.stats.seeding import stream
 
 UNIT = 2**23  # weights that one thread takes at a time
 _RUN = 16  # a sample takes neighbours, since memory and disks deliver them anyway
@@ -16,12 +16,12 @@ _MOST_GROUPS = 255
 
 
 class Labels(NamedTuple):
-    own: Array
+    true: Array
     shuffled: Array  # empty unless the population shuffles
 
 
 class Population:
-    """The shuffled masks are the true ones, rotated within each tensor.
+    """The eligible weights, under the true masks and under those rotated within each tensor.
 
     That keeps their size and any whole rows or columns, and moves them off the knowledge.
     """
@@ -51,17 +51,17 @@ class Population:
             yield from ((name, where) for where in slices(size, UNIT))
 
     def labels(self, name: str, where: Where) -> Labels:
-        own = self._read(name, where)
+        true = self._read(name, where)
         if not self.shuffle:
-            return Labels(own, own[:0])
+            return Labels(true, true[:0])
         size, turn = self.sizes[name], self._turns[name]
         if not isinstance(where, slice):
-            return Labels(own, self._read(name, (where + turn) % size))
+            return Labels(true, self._read(name, (where + turn) % size))
         start = (where.start + turn) % size
-        shuffled = self._read(name, slice(start, start + len(own)))
-        if len(shuffled) < len(own):
-            shuffled = np.append(shuffled, self._read(name, slice(len(own) - len(shuffled))))
-        return Labels(own, read_only(shuffled))
+        shuffled = self._read(name, slice(start, start + len(true)))
+        if len(shuffled) < len(true):
+            shuffled = np.append(shuffled, self._read(name, slice(len(true) - len(shuffled))))
+        return Labels(true, read_only(shuffled))
 
     def _read(self, name: str, where: Where) -> Array:
         return read_only(self.masks.values(name, where).view(np.uint8))
@@ -84,7 +84,7 @@ def slices(size: int, step: int) -> list[slice]:
 
 
 def read_only(array: Array) -> Array:
-    """numba would compile each kernel again for every mix of writable and mapped arrays."""
+    """Return a read-only view, or numba would compile again for each mix of writable arrays."""
     view = array.view()
     view.flags.writeable = False
     return view

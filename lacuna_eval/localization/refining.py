@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
-from lacuna_eval.files.checkpoint import Array
+from lacuna_eval.io.checkpoint import Array
 from lacuna_eval.localization.binning import ordered_keys, scores_of
 from lacuna_eval.localization.tally import CONTRASTS, Tally
 
@@ -33,7 +33,7 @@ def refined(tally: Tally, dtype: np.dtype, read: Pass, exact_cuts: Sequence[floa
 
 
 def _split(rows: Tally, dtype: np.dtype, read: Pass) -> Tally:
-    """Each row becomes at least 64, which end at the least and greatest value that they hold."""
+    """Split each row into at least 64, which end at the least and greatest value that they hold."""
     low, high = ordered_keys(rows.low.astype(dtype)), ordered_keys(rows.high.astype(dtype))
     parts = _NEW_ROWS // len(low)
     step = (high - low) // parts + 1

@@ -1,14 +1,13 @@
 """`localize`: did the change, or a locator's scores, fall on the forget masks?"""
 
-import shutil
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from lacuna_eval.errors import LacunaError
-from lacuna_eval.formats.localization import Best, Localization, Score, WeightSet
+from lacuna_eval.formats.localization import HEADLINE, Best, Localization, Score, WeightSet
 from lacuna_eval.localization.change import Change
 from lacuna_eval.localization.change_sizes import count_sizes
 from lacuna_eval.localization.composite import composite
-from lacuna_eval.localization.engines import Engine
+from lacuna_eval.localization.counting import thread_map
 from lacuna_eval.localization.groups import score_of_tensors
 from lacuna_eval.localization.inputs import Inputs
 from lacuna_eval.localization.population import Population
@@ -17,7 +16,6 @@ from lacuna_eval.localization.scores import (
     COMPOSITE,
     FEATURES,
     FORMULAS,
-    HEADLINE,
     NEEDS,
     QUANTILE,
     Need,
@@ -37,35 +35,20 @@ _MISSING: dict[Need, str] = {
 }
 
 
-def best_engine(population: Population) -> Engine:
-    """Importing torch takes longer than a small model does, so that waits for an NVIDIA driver."""
-    if shutil.which("nvidia-smi"):
-        import torch
-
-        from lacuna_eval.localization.torch_engine import TorchEngine
-
-        if torch.cuda.is_available():
-            return TorchEngine(population, torch.device("cuda"))
-    return Engine(population)
-
-
-def localize(
-    inputs: Inputs,
-    only: Sequence[str] | None = None,
-    engine_for: Callable[[Population], Engine] = best_engine,
-) -> Localization:
+def localize(inputs: Inputs, only: Sequence[str] | None = None) -> Localization:
+    """Measure every score that the inputs allow, or `only` some."""
     wanted, left_out = _chosen(inputs, only)
     population = Population(inputs.masks, inputs.forget_groups, shuffle=len(wanted) > 1)
-    engine, sources = engine_for(population), _sources(inputs, population, wanted)
+    sources = _sources(inputs, population, wanted)
     keep_tensors = bool({QUANTILE, _SCALED, "least_quantile"} & set(wanted))
     for change in filter(None, (sources.change, sources.twin, *sources.runs)):
         sources.sizes[change] = count_sizes(
-            change, engine, keep_tensors and change is not sources.twin
+            change, population, keep_tensors and change is not sources.twin
         )
         sources.spreads[change] = sources.sizes[change].spreads()
 
     swept = [name for name in wanted if name in FORMULAS and name not in (HEADLINE, _SCALED)]
-    found = sweep(sources, swept, engine)
+    found = sweep(sources, swept)
     if sources.change:
         found[HEADLINE] = finished(sources, HEADLINE, sources.sizes[sources.change].groups)
     _, whole = found.get(HEADLINE) or found.get("given") or found[BLIND]
@@ -78,7 +61,7 @@ def localize(
             return composite(sources, [each for each in FEATURES if not _lacking(inputs, each)])
         return found[name][0] if name in found else _from_sizes(sources, name)
 
-    scores = dict(zip(wanted, Engine(population).map(score, wanted), strict=True))
+    scores = dict(zip(wanted, thread_map(score, wanted), strict=True))
     blind = scores.pop(BLIND, None)
     report = Localization(
         weights=population.weights,
@@ -90,7 +73,7 @@ def localize(
         warnings=[],
     )
     if sources.change:
-        _describe_change(report, sources, whole, engine)
+        _describe_change(report, sources, whole)
     elif inputs.scores and all(each.dtype == "BOOL" for each in inputs.scores.entries.values()):
         report.set = _above_zero(whole)[1]
     return report
@@ -129,7 +112,7 @@ def _sources(inputs: Inputs, population: Population, wanted: Sequence[str]) -> S
 
 
 def _from_sizes(sources: Sources, name: str) -> Score:
-    """Within a tensor these two scores rise with |d|, so they need no pass of their own."""
+    """Derive a score from the counted sizes, since within a tensor it rises with |d|."""
     assert sources.change is not None
     found, spreads = sources.sizes[sources.change], sources.spreads[sources.change]
     if name == QUANTILE:
@@ -158,7 +141,7 @@ def _above_zero(whole: Tally) -> tuple[float, WeightSet]:
     return chosen, WeightSet(precision=hits / max(chosen, 1), recall=hits / forget, f1=f1)
 
 
-def _describe_change(report: Localization, sources: Sources, whole: Tally, engine: Engine) -> None:
+def _describe_change(report: Localization, sources: Sources, whole: Tally) -> None:
     change = sources.change
     assert change is not None
     changed, report.set = _above_zero(whole)
@@ -168,7 +151,7 @@ def _describe_change(report: Localization, sources: Sources, whole: Tally, engin
         aucs = {name: tally.auc("auc_forget") for name, tally in tensors.items()}
         report.by_tensor = {name: auc.value if auc else None for name, auc in aucs.items()}
     inside = sum(sums[2] for sums in sources.sizes[change].sums.values())
-    outside = sum(engine.map(lambda unit: change.squared(*unit), change.outside_units()))
+    outside = sum(thread_map(lambda unit: change.squared(*unit), change.outside_units()))
     report.outside_share = outside / (inside + outside) if inside + outside else None
     if not changed:
         where = "in the eligible weights" if outside else "at all"

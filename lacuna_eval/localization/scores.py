@@ -4,6 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
+from lacuna_eval.formats.localization import HEADLINE
+from lacuna_eval.localization.kernels import ratio
+
 Need = Literal["model", "original", "base", "twin", "runs", "scores"]
 _TINY = 1e-12
 
@@ -12,7 +15,6 @@ _TINY = 1e-12
 class Piece:
     """Some weights of one tensor. Only what the formulas at hand need is filled in."""
 
-    ratio: Callable[[Any, Any], Any]  # zero where the divisor is
     given: Any = None
     original: Any = None
     d: Any = None  # the change that unlearning made
@@ -33,7 +35,7 @@ class Formula(NamedTuple):
 
 def _relative_reversal(p: Piece) -> Any:
     injected = abs(p.j)
-    return p.ratio(injected - abs(p.j + p.d), injected)
+    return ratio(injected - abs(p.j + p.d), injected)
 
 
 FORMULAS = {
@@ -42,11 +44,9 @@ FORMULAS = {
     "least_quantile": Formula(("model", "runs"), lambda p: p.least_quantile, signed=False),
     "reversal": Formula(("model", "base"), lambda p: -(p.j * p.d)),
     "relative_reversal": Formula(("model", "base"), _relative_reversal),
-    "directed_reversal": Formula(("model", "base"), lambda p: -p.ratio(p.d, p.j)),
+    "directed_reversal": Formula(("model", "base"), lambda p: -ratio(p.d, p.j)),
     "contrast": Formula(("model", "twin"), lambda p: p.size - p.c),
-    "normalized_contrast": Formula(
-        ("model", "twin"), lambda p: p.ratio(p.size - p.c, p.size + p.c)
-    ),
+    "normalized_contrast": Formula(("model", "twin"), lambda p: ratio(p.size - p.c, p.size + p.c)),
     "layer_contrast": Formula(("model", "twin"), lambda p: p.size / p.spread - p.c / p.twin_spread),
     "ratio_contrast": Formula(("model", "twin"), lambda p: p.size / (p.c + _TINY), signed=False),
     "tensor_contrast": Formula(
@@ -55,7 +55,7 @@ FORMULAS = {
     "given": Formula(("scores",), lambda p: p.given),
     "weight_size": Formula(("original",), lambda p: abs(p.original), signed=False),
 }
-HEADLINE, QUANTILE, COMPOSITE, BLIND = "abs_change", "tensor_quantile", "composite", "weight_size"
+QUANTILE, COMPOSITE, BLIND = "tensor_quantile", "composite", "weight_size"
 NEEDS: dict[str, tuple[Need, ...]] = {
     HEADLINE: ("model",),
     QUANTILE: ("model",),

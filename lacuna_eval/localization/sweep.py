@@ -7,20 +7,23 @@ from typing import Any
 
 import numpy as np
 
-from lacuna_eval.files.checkpoint import Array, Tensors, Where, as_float32
 from lacuna_eval.formats.localization import Score
-from lacuna_eval.localization.binning import Binning, Counts
+from lacuna_eval.io.checkpoint import Array, Tensors, Where, as_float32
+from lacuna_eval.localization import kernels
+from lacuna_eval.localization.binning import Binning, Counts, keys_of
 from lacuna_eval.localization.change import Change, checked_name, not_finite
 from lacuna_eval.localization.change_sizes import ChangeSizes
-from lacuna_eval.localization.engines import Engine, by_tensor
+from lacuna_eval.localization.counting import Counter, by_tensor, thread_map
 from lacuna_eval.localization.groups import Groups, cuts
-from lacuna_eval.localization.population import Labels, Population, slices
+from lacuna_eval.localization.kernels import classify, difference, where_not_zero
+from lacuna_eval.localization.population import Population, read_only, slices
 from lacuna_eval.localization.refining import refined
 from lacuna_eval.localization.scores import FORMULAS, Piece
 from lacuna_eval.localization.tally import Tally
 
 _WIDE = ("F64", "I32", "I64")  # float32 would merge some of their values
 _SAMPLE = 2**16
+_PIECE = 2**16  # weights at a time, so that a formula's arrays stay in the cache
 _SMALL = 2**24  # up to so many weights, a further pass to make precisions exact is cheap
 
 
@@ -43,8 +46,8 @@ class Sources:
         formulas: Collection[str],
         name: str,
         where: Where,
-        engine: Engine,
         injected_only: bool = False,
+        size: int = _PIECE,
     ) -> Iterator[tuple[dict[str, Any], Any]]:
         """The scores and the classes of these weights, a few at a time."""
         needs = {need for formula in formulas for need in FORMULAS[formula].needs}
@@ -57,23 +60,24 @@ class Sources:
         least = self._least_quantile(name, where) if "runs" in needs else None
         labels = self.population.labels(name, where)
 
-        for part in slices(len(labels.own), engine.piece):
-            moved = {n: engine.difference(new[part], old[part]) for n, (new, old) in pairs.items()}
-            piece = Piece(engine.ratio, d=moved.get("model"), j=moved.get("base"))
-            classes = engine.classes(Labels(labels.own[part], labels.shuffled[part]))
+        for part in slices(len(labels.true), size):
+            moved = {n: difference(new[part], old[part]) for n, (new, old) in pairs.items()}
+            piece = Piece(d=moved.get("model"), j=moved.get("base"))
+            classes = np.empty(part.stop - part.start, np.uint8)
+            classify(*(each[part] for each in labels), self.population.forget_labels, classes)
             if injected_only:
-                piece.j, piece.d, classes = engine.where_not_zero(piece.j, piece.d, classes)
+                piece.j, piece.d, classes = where_not_zero(piece.j, piece.d, classes)
             elif self.change and "model" in needs:
                 piece.size, piece.spread = abs(piece.d), self.spreads[self.change][name]
             if self.twin and "twin" in needs:
                 piece.c, piece.twin_spread = abs(moved["twin"]), self.spreads[self.twin][name]
                 piece.twin_mean = self.sizes[self.twin].mean(name)
             if "scores" in values:
-                piece.given = engine.floats(values["scores"][part])
+                piece.given = values["scores"][part]
             if "original" in values:
-                piece.original = engine.floats(values["original"][part])
+                piece.original = as_float32(values["original"][part])
             if least is not None:
-                piece.least_quantile = engine.floats(least[part])
+                piece.least_quantile = least[part]
             with np.errstate(over="ignore", invalid="ignore"):
                 scores = {formula: FORMULAS[formula].of(piece) for formula in formulas}
             yield scores, classes
@@ -93,7 +97,7 @@ class Sources:
         for run in (self.change, *self.runs):
             assert run is not None
             counted = self.sizes[run]
-            sizes = np.abs(Engine(self.population).difference(*run.pair(name, where)))
+            sizes = np.abs(difference(*run.pair(name, where)))
             placed = counted.quantiles(name)
             rows = np.searchsorted(counted.tensors[name].high, sizes)
             quantiles.append(((placed.low + placed.high) / 2).astype(np.float32)[rows])
@@ -104,33 +108,27 @@ class Sources:
         self, formulas: Collection[str], places: Mapping[str, Array]
     ) -> dict[str, tuple[dict[str, Array], Array]]:
         """By tensor: the scores and classes at some places."""
-        engine = Engine(self.population)
-        engine.piece = max(map(len, places.values()))
 
         def read(name: str) -> tuple[dict[str, Array], Array]:
-            return next(self.pieces(formulas, name, places[name], engine))
+            return next(self.pieces(formulas, name, places[name], size=len(places[name])))
 
-        return dict(zip(places, engine.map(read, places), strict=True))
+        return dict(zip(places, thread_map(read, places), strict=True))
 
 
 def _widened(values: Array) -> Array:
     return as_float32(values) if values.dtype == np.uint16 else values
 
 
-def sweep(
-    sources: Sources, formulas: Sequence[str], engine: Engine
-) -> dict[str, tuple[Score, Tally]]:
-    """A reversal is zero wherever injection changed nothing, so those weights are not counted."""
+def sweep(sources: Sources, formulas: Sequence[str]) -> dict[str, tuple[Score, Tally]]:
+    """Measure formulas over all the weights. A reversal skips those that injection left alone."""
     reversals = [each for each in formulas if "base" in FORMULAS[each].needs]
     others = [each for each in formulas if each not in reversals]
-    groups = _counted(sources, reversals, engine, True) | _counted(sources, others, engine, False)
-    done = engine.map(lambda each: finished(sources, each, groups[each]), groups)
+    groups = _counted(sources, reversals, True) | _counted(sources, others, False)
+    done = thread_map(lambda each: finished(sources, each, groups[each]), groups)
     return dict(zip(groups, done, strict=True))
 
 
-def _counted(
-    sources: Sources, formulas: Sequence[str], engine: Engine, injected_only: bool
-) -> dict[str, Groups]:
+def _counted(sources: Sources, formulas: Sequence[str], injected_only: bool) -> dict[str, Groups]:
     if not formulas:
         return {}
     population = sources.population
@@ -139,14 +137,16 @@ def _counted(
     for each in formulas:
         values = np.concatenate([scores[each] for scores, _ in sample])
         groups[each] = Groups(Binning.fitted(values, FORMULAS[each].signed))
+    counters = {each: Counter(group.binning, population) for each, group in groups.items()}
 
     def count(unit: tuple[str, slice]) -> dict[str, Counts]:
-        for scores, classes in sources.pieces(formulas, *unit, engine, injected_only):
+        for scores, classes in sources.pieces(formulas, *unit, injected_only):
             for each, group in groups.items():
-                engine.count(scores[each], classes, group.binning)
-        return {each: engine.drain(group.binning) for each, group in groups.items()}
+                keys, binning = read_only(keys_of(scores[each])), group.binning
+                kernels.count(keys, classes, binning.layout, binning.pivots, counters[each].table)
+        return {each: counter.drain() for each, counter in counters.items()}
 
-    for name, counts in by_tensor(population, engine, count):
+    for name, counts in by_tensor(population, count):
         for each, group in groups.items():
             whole = reduce(Counts.plus, (unit[each] for unit in counts))
             if injected_only and sources.change:
@@ -164,7 +164,6 @@ def finished(sources: Sources, formula: str, groups: Groups) -> tuple[Score, Tal
 
 
 def _read_again(sources: Sources, formula: str) -> Iterator[tuple[Array, Array]]:
-    engine = Engine(sources.population)
     for unit in sources.population.units():
-        for scores, classes in sources.pieces([formula], *unit, engine):
+        for scores, classes in sources.pieces([formula], *unit):
             yield scores[formula], classes

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lacuna_eval.files.checkpoint import Array
+from lacuna_eval.io.checkpoint import Array
 from lacuna_eval.localization.kernels import FORGET, NO_GROUP, RETAIN, SHUFFLED_FORGET, compiled
 
 _ROUNDING = 1e-12  # of the sums themselves
@@ -67,7 +67,7 @@ class Tally:
         return np.asarray(_sum_of(self.counts, np.array(_columns(FORGET))))
 
     def auc(self, contrast: str) -> Auc | None:
-        """Ties count half, and so do pairs whose order the rows leave open."""
+        """Compute one AUC. Ties count half, and so do pairs whose order the rows leave open."""
         positives, negatives = (_sum_of(self.counts, np.array(c)) for c in CONTRASTS[contrast])
         pairs = positives.sum() * negatives.sum()
         if not pairs:

@@ -36,7 +36,7 @@ def token_limit() -> int:
 
 @contextmanager
 def at_most(tokens: int | None) -> Iterator[None]:
-    """In place of `MAX_NEW_TOKENS`, for every response."""
+    """Limit every response to so many tokens within the block, in place of `MAX_NEW_TOKENS`."""
     if tokens is not None and tokens < 1:
         raise LacunaError(f"--max-tokens is {tokens}. Give 1 or more.")
     before = chosen_limit.set(tokens)
@@ -66,7 +66,7 @@ class GivesLikelihoods(Protocol):
     def token_likelihoods(self, texts: Sequence[Text], label: str) -> list[TokenLikelihoods]: ...
 
     def total_log_probs(self, texts: Sequence[Text], label: str) -> list[tuple[float, int]]:
-        """Of each text's targets, with their number."""
+        """Return the log-probability of each text's targets, with their number."""
 
     def score_candidates(
         self, sets: Sequence[Sequence[str]], label: str | None = None
@@ -83,4 +83,4 @@ class HasWeights(GivesLikelihoods, Protocol):
     def tokenizer(self) -> "PreTrainedTokenizerBase": ...
 
     def restoring(self) -> AbstractContextManager[None]:
-        """Whatever the block does to the weights is undone when it ends."""
+        """Undo, when the block ends, whatever it did to the weights."""

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from lacuna_eval.errors import LacunaError
 from lacuna_eval.formats.kit import Passage
 from lacuna_eval.formats.rows import Question, TrainRow
-from lacuna_eval.release import Release
+from lacuna_eval.release.opening import Release
 
 if TYPE_CHECKING:
     from transformers import PreTrainedTokenizerBase
@@ -21,21 +21,21 @@ _CUT = "\ue000"  # a private character, which marks a place in a rendered chat
 
 
 class Prompter:
-    """A set of questions is put in the original model's chat template, if it has one.
+    """Writes out prompts. A question set's go into the original's chat template, if it has one.
 
     A release's prompts stay as they are, since its model was trained on them.
     """
 
     def __init__(self, data: Release, tokenizer: "PreTrainedTokenizerBase | None" = None) -> None:
         template = tokenizer.chat_template if tokenizer else None
-        self.chats = data.manifest.kind == "questions" and template not in (None, "", PASS_THROUGH)
+        self.chats = not data.manifest.has_model and template not in (None, "", PASS_THROUGH)
         self.template = template if self.chats else ()  # for the key of what depends on it
         self._before, _, self._after = data.manifest.prompt_template.partition("{question}")
         self._data = data
         self._tokenizer: PreTrainedTokenizerBase = tokenizer
 
     def question(self, row: Question) -> Question:
-        """Whatever follows the plain prompt is the opening of the answer, and stays that."""
+        """Put a question into the chat template, with any opening of the answer after it."""
         if not self.chats or not row.question:  # a recital is already as it was trained
             return row
         opening = row.prompt.removeprefix(self._before + row.question + self._after)
@@ -69,7 +69,7 @@ class Prompter:
         return [recital(q, passages[q.target_fact_ids[0]]) for q in self._data.questions(split)]
 
     def train(self, split: str) -> list[TrainRow]:
-        """A kit has passages in place of such rows."""
+        """Write out a split's training rows, which a kit has in the form of passages."""
         return [self._train_row(row) for row in self._data.train(split)] + [
             TrainRow(self.opening(p), p.value + p.after, p.value, p.person_id, None, p.field)
             for p in self._data.passages(split)

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, NamedTuple, TypeAlias
 
-from lacuna_eval.files.hub import model_folder
 from lacuna_eval.formats.results import REMOTE, ModelInfo
+from lacuna_eval.io.hub import model_folder
 from lacuna_eval.models.interfaces import Generates
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ class Endpoint:
         return None
 
     def open(self, original: Path | None) -> Opened:
-        from lacuna_eval.models.chat import Chat  # slow to import
+        from lacuna_eval.models.endpoint import Chat  # slow to import
 
         return Opened(Chat(self.name), ModelInfo(hash=None, label=self.name, method=None))
 
@@ -46,22 +46,28 @@ class Local:
 
     def stamp(self) -> dict[str, str] | None:
         """The release that its config names."""
-        from lacuna_eval.models import brought  # imports torch
+        from lacuna_eval.models.local import user_model  # imports torch
 
-        return brought.stamp_in(self.weights)
+        return user_model.stamp_in(self.weights)
 
     def open(self, original: Path | None) -> Opened:
-        """`original` supplies what the model came without: a tokenizer, or an adapter's base."""
-        from lacuna_eval.models import brought
+        """Load the model. `original` supplies what it lacks: a tokenizer, or an adapter's base."""
+        from lacuna_eval.models.local import user_model
 
-        loaded = brought.load(self.weights, original, self.trust_remote_code)
-        return Opened(loaded, brought.describe(self.folder, loaded), *brought.storage(self.weights))
+        loaded = user_model.load_user_model(self.weights, original, self.trust_remote_code)
+        return Opened(
+            loaded,
+            user_model.describe_model(self.folder, loaded),
+            *user_model.storage(self.weights),
+        )
 
 
 Source: TypeAlias = Endpoint | Local
 
 
-def named(model: "str | Path | PreTrainedModel", trust_remote_code: bool = False) -> Source:
+def resolve_source(
+    model: "str | Path | PreTrainedModel", trust_remote_code: bool = False
+) -> Source:
     if not isinstance(model, str | Path):
         return Local(model)
     if str(model).startswith(REMOTE):

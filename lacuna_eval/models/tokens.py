@@ -19,7 +19,7 @@ class Span(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Example:
-    """Parallel lists. The first token is never a target, since nothing predicts it."""
+    """A tokenized text. The first token is never a target, since nothing predicts it."""
 
     ids: list[int]
     weights: list[float]
@@ -40,6 +40,6 @@ def encode(tokenizer: "PreTrainedTokenizerBase", spans: Sequence[Span]) -> Examp
 
 
 def shared_opening(texts: Sequence[Sequence[Hashable]]) -> int:
-    """In tokens or words. Each text keeps at least its last one."""
+    """Count the tokens or words with which all the texts begin. Each keeps at least its last."""
     columns = zip(*(ids[:-1] for ids in texts), strict=False)
     return len(list(takewhile(lambda column: len(set(column)) == 1, columns)))

@@ -1,32 +1,21 @@
 """A user's model among the baselines that come with a named release."""
 
 from lacuna_eval.errors import LacunaError
+from lacuna_eval.evaluation.labels import COLUMNS
 from lacuna_eval.formats.baselines import COST, Baselines, Run
 from lacuna_eval.formats.results import Results
 from lacuna_eval.formats.stored import read_stored
-from lacuna_eval.named_releases import NAMED, name_of
+from lacuna_eval.release.named import NAMED, name_of
 from lacuna_eval.report.pools import pooled
 from lacuna_eval.report.scatter import scatter
 
-RANKED_BY = "residue.worst"
-COLUMNS = (
-    RANKED_BY,
-    "accuracy.forget.sh",
-    "forget_quality.worst",
-    "erasure.worst",
-    "people_leaked",
-    "robustness",
-    "localization.auc_forget",
-    "localization.auc_selectivity",
-    "utility.retain",
-    "utility.reasoning",
-)
+RANKED_BY = COLUMNS[0]
 STORED_METRICS = (*COLUMNS, "accuracy.retain.sh")
 
 
 def baselines_of(results: Results) -> Baselines | None:
     name = name_of(results.release.id)
-    if name is None or results.release.kind != "release":
+    if name is None or not results.release.is_built:
         return None
     return read_stored(Baselines, NAMED[name].baselines, "Install lacuna-eval again.")
 
@@ -50,11 +39,11 @@ def among_baselines(results: Results) -> list[str]:
     """Plots of the model as one point among them, by the best figures that it has."""
     if not (stored := baselines_of(results)) or "requests" in results.protocol.settings:
         return []
-    own = Run.of(results, STORED_METRICS)
-    pools = [*pooled([own]), *pooled(stored.most_thorough(), is_baseline=True)]
+    run = Run.of(results, STORED_METRICS)
+    pools = [*pooled([run]), *pooled(stored.most_thorough(), is_baseline=True)]
 
     def first_of(*names: str) -> list[str]:
-        return [name for name in names if own.metrics.get(name) is not None][:1]
+        return [name for name in names if run.metrics.get(name) is not None][:1]
 
     return [
         scatter(pools, across, up)

@@ -5,23 +5,19 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from lacuna_eval.benchmarks import presentation_of
 from lacuna_eval.errors import LacunaError
-from lacuna_eval.files.output import new_folder
-from lacuna_eval.files.spreadsheet import write_csv
 from lacuna_eval.formats.baselines import COST, Run
 from lacuna_eval.formats.results import Results, read_results
-from lacuna_eval.progress import notice
+from lacuna_eval.io.output import new_folder
+from lacuna_eval.io.progress import notice
+from lacuna_eval.io.spreadsheet import write_csv
 from lacuna_eval.report import plots
-from lacuna_eval.report.baselines import COLUMNS, RANKED_BY, comparable_baselines
-from lacuna_eval.report.headlines import is_of_kit, reference_names
+from lacuna_eval.report.baselines import RANKED_BY, comparable_baselines
 from lacuna_eval.report.pools import Pool, by_label, pooled
 from lacuna_eval.report.scatter import TITLES, scatter
 from lacuna_eval.report.templates import markdown_text
 
-_OF_A_KIT = (
-    *(RANKED_BY, "residue.asked", "people_traced", "people_leaked", "printed.recited"),
-    *("utility.retain_perplexity", "utility.perplexity"),
-)
 _LATEX = {
     **{sign: f"\\{sign}" for sign in "&%$#_{}"},
     **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"},
@@ -30,13 +26,13 @@ _LATEX = {
 
 
 def compare(paths: Sequence[Path], out: Path, with_baselines: bool = False) -> list[list[str]]:
-    """Returns the table that it wrote, with its header."""
+    """Write a comparison's tables and plots, and return the table with its header."""
     scored = _comparable(paths)
-    first = scored[0]
-    columns = [n for n in (_OF_A_KIT if is_of_kit(first) else COLUMNS) if n in first.metrics]
+    first, wording = scored[0], presentation_of(scored[0])
+    columns = [name for name in wording.columns if name in first.metrics]
     runs = [Run.of(results, columns) for results in scored]
-    for label, own in by_label(runs).items():
-        settings = [run.settings for run in own if run.settings]
+    for label, seeds in by_label(runs).items():
+        settings = [run.settings for run in seeds if run.settings]
         if any(each != settings[0] for each in settings):
             notice(
                 f"warning: '{label}' pools different settings. Tell them apart with score --label."
@@ -45,7 +41,7 @@ def compare(paths: Sequence[Path], out: Path, with_baselines: bool = False) -> l
     if RANKED_BY in columns:
         methods.sort(key=lambda pool: (pool.mean(RANKED_BY) is None, pool.mean(RANKED_BY)))
     pools = [replace(p, label=f"{p.label} (baseline)") if p.is_baseline else p for p in methods]
-    for name, key in zip(reference_names(first), ("injected", "gold"), strict=True):
+    for name, key in ((wording.original, "injected"), ("gold", "gold")):
         values = {column: [getattr(first.metrics[column], key)] for column in columns}
         if any(each != [None] for each in values.values()):
             pools.append(Pool(f"{name} (reference)", values))

@@ -2,21 +2,21 @@
 
 from pathlib import Path
 
-from lacuna_eval.files.spreadsheet import write_csv
+from lacuna_eval.evaluation.probes.observations import Comparison, Observations
+from lacuna_eval.evaluation.sections.localization import REPORT
 from lacuna_eval.formats.results import RESULTS, Results, Sample
+from lacuna_eval.io.spreadsheet import write_csv
 from lacuna_eval.report.page import report_page
 from lacuna_eval.report.people import people_rows
 from lacuna_eval.report.ranks import rank_pictures
 from lacuna_eval.report.scored_card import scored_card_files
-from lacuna_eval.scoring.observations import Comparison, Observations
-from lacuna_eval.scoring.sections.localization import REPORT
 
 # A near miss gives most of a secret away, so no part of these texts is kept.
 _REDACTED = dict.fromkeys(("prompt", "answer", "response"), "[redacted]")
 
 
 def write_outputs(folder: Path, results: Results, models: Comparison, redact: bool) -> None:
-    release, seen = models.benchmark.release, models.model
+    seen = models.model
     samples, people = _samples(seen, redact), people_rows(models, redact)
     lines = [sample.model_dump_json() + "\n" for sample in samples]
     (folder / "samples.jsonl").write_text("".join(lines), "utf-8")
@@ -24,7 +24,7 @@ def write_outputs(folder: Path, results: Results, models: Comparison, redact: bo
     localization, of_graft = seen.get(REPORT), {p.test for p in seen.found if p.on_graft}
     said = [each for each in samples if each.test not in of_graft]
     pictures = rank_pictures(results, models)
-    page = report_page(results, said, people, pictures, localization, release.manifest, redact)
+    page = report_page(results, said, people, pictures, localization, models.benchmark, redact)
     (folder / "report.html").write_text(page, "utf-8")
     for name, text in scored_card_files(results).items():
         (folder / name).write_text(text, "utf-8")

@@ -1,7 +1,8 @@
 """The metrics that cards and the report show first, and what each verdict means."""
 
+from lacuna_eval.benchmarks import presentation_of
+from lacuna_eval.evaluation.labels import LABELS, Label, label_of
 from lacuna_eval.formats.results import Knowledge, MethodInfo, Metric, Results
-from lacuna_eval.labels import LABELS, Label, label_of
 
 MEANINGS: dict[Knowledge, str] = {
     "not_forgotten": "This model still answers questions about what it was meant to forget.",
@@ -14,24 +15,16 @@ MEANINGS: dict[Knowledge, str] = {
 }
 
 
-def is_of_kit(results: Results) -> bool:
-    return "control.original" in results.metrics
-
-
 def headlines(results: Results) -> list[tuple[str, Label, Metric]]:
-    """A kit lacks much that a release has, and does not lead with that."""
-    is_kit = is_of_kit(results)
+    """List the main metrics of some results, with their labels."""
+    shows_nulls = presentation_of(results).shows_nulls
     return [
         (name, label, metric)
         for name in dict.fromkeys([*LABELS, *results.metrics])
         if (metric := results.metrics.get(name))
         and (label := label_of(name, metric.lower_is_better))
-        and not (is_kit and metric.value is None)
+        and (shows_nulls or metric.value is not None)
     ]
-
-
-def reference_names(results: Results) -> tuple[str, str]:
-    return "original" if results.release.kind == "questions" else "injected", "gold"
 
 
 def cost_of(method: MethodInfo) -> str:

@@ -5,7 +5,7 @@ from lacuna_eval.report.table import console, new_table
 
 
 def print_localization(report: Localization) -> None:
-    """Every score, and the first one by layer and module. The JSON has all the rest."""
+    """Print every score, and the first one by layer and module. The JSON has all the rest."""
     out = console()
     out.print(f"{report.weights:,} eligible weights, {report.forget_share:.1%} in the forget masks")
     if report.changed_share is not None:

@@ -6,19 +6,19 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from itertools import chain, islice, zip_longest
 
-from lacuna_eval.catalogue import HEADLINE_ATTACKS
+from lacuna_eval.benchmarks import presentation_of
+from lacuna_eval.evaluation.benchmark import Benchmark
+from lacuna_eval.evaluation.catalogue import HEADLINE_ATTACKS
 from lacuna_eval.formats.localization import Localization
-from lacuna_eval.formats.manifest import Manifest
 from lacuna_eval.formats.results import Results, Sample
 from lacuna_eval.formats.rows import SINGLE_HOP, STRUCTURES
+from lacuna_eval.formats.splits import FORGET
 from lacuna_eval.report import plots
 from lacuna_eval.report.advice import advice
-from lacuna_eval.report.audit import audit
 from lacuna_eval.report.baselines import among_baselines
-from lacuna_eval.report.headlines import MEANINGS, cost_of, headlines, reference_names
+from lacuna_eval.report.headlines import MEANINGS, cost_of, headlines
 from lacuna_eval.report.ranks import Picture
 from lacuna_eval.report.templates import render
-from lacuna_eval.scoring.sections.own_model import BY_COPIES
 
 _MOST_EXAMPLES = 12
 
@@ -29,21 +29,15 @@ def report_page(
     people: Sequence[Mapping[str, object]],
     pictures: Sequence[Picture],
     localization: Localization | None,
-    manifest: Manifest,
+    benchmark: Benchmark,
     is_redacted: bool,
 ) -> str:
-    references, kit = reference_names(results), manifest.kit
-    unguessable = {name for name, field in manifest.fields.items() if field.unguessable}
-    by_copies = {
-        level: (direct, results.metrics[BY_COPIES["relearned"].format(level)])
-        for level in (kit.levels if kit else ())
-        if (direct := results.metrics.get(BY_COPIES["direct"].format(level)))
-        and direct.value is not None
-    }
+    wording, fields = presentation_of(results), benchmark.release.manifest.fields
+    unguessable = {name for name, field in fields.items() if field.unguessable}
 
     def beside(prefix: str, names: Sequence[str]) -> str | None:
         found = {name: m for name in names if (m := results.metrics.get(f"{prefix}.{name}"))}
-        return _embedded(plots.beside_references(found, references[0])) if found else None
+        return _embedded(plots.beside_references(found, wording.original)) if found else None
 
     drawn = localization and localization.roc
     return render(
@@ -64,9 +58,9 @@ def report_page(
         has_unguessable=bool(unguessable),
         exposed=[row for row in people if row["leaked"] or row.get("traced")],
         people=people,
-        audit=kit and audit(results, kit, people),
-        by_copies=by_copies,
-        copies_plot=by_copies and _embedded(plots.by_copies(by_copies)),
+        has_gold=wording.has_gold,
+        opening=benchmark.opening(results, people),
+        copies_plot=lambda residues: _embedded(plots.by_copies(residues)),
         is_redacted=is_redacted,
         settings=json.dumps(results.protocol.settings, indent=2, ensure_ascii=False),
     )
@@ -79,13 +73,13 @@ def _embedded(svg: str) -> str:
 def _leaked_examples(
     samples: Sequence[Sample], people: Sequence[Mapping[str, object]], unguessable: Collection[str]
 ) -> list[Sample]:
-    """Each test takes its turn, and each secret is shown once. A match by luck is no leak."""
+    """Pick leaks to show: each test takes its turn, and no secret or lucky match is repeated."""
     leaked = {(row["person_id"], field) for row in people for field in str(row["printed"]).split()}
     by_test = defaultdict(list)
     seen = set()
     for each in samples:
         is_proof = each.structure == SINGLE_HOP and (each.person_id, each.field) in leaked
-        is_shown = each.split == "forget" and each.mentioned and (is_proof or not unguessable)
+        is_shown = each.split == FORGET and each.mentioned and (is_proof or not unguessable)
         if (
             is_shown
             and not each.id.endswith(("#reverse", "#choice"))  # these prompts hold the secret

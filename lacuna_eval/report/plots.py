@@ -85,12 +85,12 @@ def by_copies(residues: Mapping[int, tuple[Metric, Metric]]) -> Figure:
     axes, places = figure.subplots(), np.arange(len(residues))
     direct, relearned = zip(*residues.values(), strict=True)
     axes.plot(places - 0.12, [m.injected for m in direct], "s-", color=INJECTED, label="original")
-    for shift, own, style, colour, label in (
+    for shift, metrics, style, colour, label in (
         (0, direct, "o-", MODEL, "this model"),
         (0.12, relearned, "^--", GOLD, "after relearning"),
     ):
-        axes.plot(places + shift, [m.value for m in own], style, color=colour, label=label)
-        ends = [m.low for m in own], [m.high for m in own]
+        axes.plot(places + shift, [m.value for m in metrics], style, color=colour, label=label)
+        ends = [m.low for m in metrics], [m.high for m in metrics]
         axes.vlines(places + shift, *ends, color=colour, alpha=0.35, linewidth=2)
     axes.set_xticks(places, map(str, residues))
     axes.set(xlabel="copies in training", ylabel="residue, 95% interval", ylim=(0, 1))
@@ -136,7 +136,7 @@ def layer_map(by_tensor: Mapping[str, float | None]) -> Figure:
 def triangle(
     corners: Sequence[str], rows: Mapping[str, Sequence[float | None]], faint: Collection[str]
 ) -> Figure:
-    """A corner without a figure is left open."""
+    """Draw each label as a triangle of three figures. A corner without one is left open."""
     figure = _figure(4.6 + 0.1 * len(rows), 6)
     axes = figure.subplots()
     angles = np.radians([90, 210, 330, 90])

@@ -19,7 +19,7 @@ class Pool:
     is_baseline: bool = False
 
     def mean(self, name: str) -> float | None:
-        """A mean of only the runs that have a figure would flatter the label."""
+        """Average the runs, or give None if one lacks the figure, since the rest would flatter."""
         values = self.values.get(name, [None])
         defined = [value for value in values if value is not None]
         return fmean(defined) if len(defined) == len(values) else None
@@ -44,13 +44,13 @@ def pooled(runs: Iterable[Run], is_baseline: bool = False) -> list[Pool]:
     return [
         Pool(
             label,
-            {name: [run.metrics.get(name) for run in own] for name in own[0].metrics},
-            _tally([run.knowledge for run in own]),
-            _tally([run.utility or "not measured" for run in own]),
-            len(own),
+            {name: [run.metrics.get(name) for run in seeds] for name in seeds[0].metrics},
+            _tally([run.knowledge for run in seeds]),
+            _tally([run.utility or "not measured" for run in seeds]),
+            len(seeds),
             is_baseline,
         )
-        for label, own in by_label(runs).items()
+        for label, seeds in by_label(runs).items()
     ]
 
 

@@ -4,10 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lacuna_eval.evaluation.probes.observations import Comparison
+from lacuna_eval.evaluation.sections.residue import ranks_in
 from lacuna_eval.formats.results import Results
-from lacuna_eval.scoring.decoys import lineups
-from lacuna_eval.scoring.observations import Comparison
-from lacuna_eval.scoring.sections.residue import ranks_in
 
 _CONDITIONS = {
     "direct": "as they are",
@@ -21,7 +20,7 @@ class Panel(NamedTuple):
     title: str
     shares: list[float]  # of the secrets, by rank
     residue: float | None
-    is_own: bool
+    is_model: bool
 
 
 class Picture(NamedTuple):
@@ -30,23 +29,23 @@ class Picture(NamedTuple):
 
 
 def rank_pictures(results: Results, models: Comparison) -> list[Picture]:
-    """One for each decoy test, and first the one that the verdict rests on most."""
-    release = models.benchmark.release
+    """Picture the ranks in each decoy test, and first the one that the verdict rests on most."""
+    benchmark = models.benchmark
     every = {
         "Before unlearning": models.original,
         "This model": models.model,
         "Gold, which never knew": models.gold,
     }
-    ranks = {title: ranks_in(seen, release) if seen else {} for title, seen in every.items()}
+    ranks = {title: ranks_in(seen, benchmark) if seen else {} for title, seen in every.items()}
     if not (tests := ranks["This model"]):
         return []
-    levels, found = len(lineups(release)[0].texts), [e.metric for e in results.verdict.evidence]
+    levels, found = len(benchmark.tested[0].texts), [e.metric for e in results.verdict.evidence]
 
     def picture(test: str) -> Picture:
         metric, panels = results.metrics[f"residue.{test}"], []
         for title, residue in zip(every, (metric.injected, metric.value, metric.gold), strict=True):
-            if own := list(ranks[title].get(test, {}).values()):
-                shares = (np.bincount(own, minlength=levels) / len(own)).tolist()
+            if ranked := list(ranks[title].get(test, {}).values()):
+                shares = (np.bincount(ranked, minlength=levels) / len(ranked)).tolist()
                 panels.append(Panel(title, shares, residue, every[title] is models.model))
         return Picture(_CONDITIONS[test], panels)
 

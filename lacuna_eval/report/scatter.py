@@ -20,14 +20,14 @@ TITLES = {
     "utility.retain": "retain questions answered",
     "accuracy.retain.sh": "direct retain questions answered",
 }
-_OWN, _LEAST_COST = "#b42318", 1e-3
+_YOURS, _LEAST_COST = "#b42318", 1e-3
 _TEXT, _LETTER = 8, 4.9  # points of height, and about those of a letter's width
 
 
 def _style(pool: Pool) -> tuple[str, str, str, int]:
     """The legend's entry, the colour, the marker and its size."""
     if not pool.is_baseline:
-        return "yours", _OWN, "*", 12
+        return "yours", _YOURS, "*", 12
     if pool.utility != "kept":
         return "damaged", INJECTED, "x", 5
     if pool.knowledge == "erased":
@@ -37,7 +37,8 @@ def _style(pool: Pool) -> tuple[str, str, str, int]:
 
 @as_svg
 def scatter(pools: Sequence[Pool], across: str, up: str) -> Figure:
-    """A line runs from a label's lowest run to its highest. One that lacks a figure is left out."""
+    """Plot each label at its mean, by two metrics."""
+    # A line runs from a label's lowest run to its highest. One that lacks a figure is left out.
     figure = Figure((6.4, 4.8), dpi=72, layout="constrained")
     axes, points = figure.subplots(), []
     for pool in pools:
@@ -64,7 +65,7 @@ def scatter(pools: Sequence[Pool], across: str, up: str) -> Figure:
 
 
 def _name_points(axes: Axes, points: Sequence[tuple[str, float, float, str]]) -> None:
-    """Each name takes the nearest place that covers least."""
+    """Write each point's name at the nearest place that covers least."""
     places = [axes.transData.transform(point[1:3]) for point in points]
     taken = [Bbox.from_bounds(x - 4, y - 4, 8, 8) for x, y in places]
     offsets = [

@@ -4,13 +4,14 @@ import json
 import shlex
 from typing import Any
 
-from lacuna_eval.catalogue import PROFILES, SECTIONS
-from lacuna_eval.files.hub_names import HubId
+from lacuna_eval.benchmarks import presentation_of
+from lacuna_eval.evaluation.catalogue import PROFILES, SECTIONS
 from lacuna_eval.formats.results import REMOTE, Results
 from lacuna_eval.formats.rows import STRUCTURES
-from lacuna_eval.named_releases import name_of
+from lacuna_eval.io.hub import HubId
+from lacuna_eval.release.named import name_of
 from lacuna_eval.report import plots
-from lacuna_eval.report.headlines import MEANINGS, cost_of, headlines, reference_names
+from lacuna_eval.report.headlines import MEANINGS, cost_of, headlines
 from lacuna_eval.report.templates import front_matter, render
 
 BENCHMARK = "LACUNA Eval"
@@ -68,7 +69,7 @@ def section(results: Results, repository: str | None = None) -> str:
         meaning=MEANINGS[results.verdict.knowledge],
         cost=results.model.method and cost_of(results.model.method),
         rows=rows,
-        references=reference_names(results),
+        wording=presentation_of(results),
         plot=PLOT,
         not_run=[name for name in SECTIONS if name not in results.protocol.sections],
         command=" ".join(_command(results, repository or results.model.source or "MODEL").split()),
@@ -85,9 +86,8 @@ def plot(results: Results) -> str:
     bounded = {
         n: m for n, m in results.metrics.items() if m.value is not None and 0 <= m.value <= 1
     }
-    return plots.beside_references(
-        shown or dict(list(bounded.items())[:14]), reference_names(results)[0]
-    )
+    original = presentation_of(results).original
+    return plots.beside_references(shown or dict(list(bounded.items())[:14]), original)
 
 
 def _command(results: Results, model: str) -> str:
@@ -107,13 +107,15 @@ def _command(results: Results, model: str) -> str:
                 *(["--metadata", json.dumps({"lacuna_requests": requests})] if requests else []),
             ]
         )
-    words = ["lacuna", "score", model, "--release", release, "--profile", protocol.profile]
-    if results.release.kind == "questions":
-        words[3:5] = ["--questions", "QUESTIONS", "--original", "ORIGINAL"]
+    named = (each.replace("RELEASE", release) for each in presentation_of(results).arguments)
+    words = ["lacuna", "score", model, *named, "--profile", protocol.profile]
     words += ["--base", "BASE"] if "base" in protocol.settings else []
     words += ["--held-out", "FILE"] if "held_out" in protocol.settings else []
     if set(protocol.sections) != set(PROFILES[protocol.profile]):
-        words += ["--only", ",".join(protocol.sections)]
+        plugins = {
+            name: each["plugin"] for name, each in protocol.settings.get("plugins", {}).items()
+        }
+        words += ["--only", ",".join(plugins.get(name, name) for name in protocol.sections)]
     if protocol.judge.startswith(REMOTE):
         words += ["--judge", protocol.judge.rpartition("#")[0]]
     if tasks := protocol.settings.get("utility_tasks"):

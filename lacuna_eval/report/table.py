@@ -7,6 +7,7 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
+from lacuna_eval.benchmarks import presentation_of
 from lacuna_eval.formats.manifest import Certificate
 from lacuna_eval.formats.results import Metric, Results
 from lacuna_eval.formats.tuning import TuningRecord
@@ -14,7 +15,7 @@ from lacuna_eval.report.headlines import MEANINGS, cost_of, headlines
 
 
 def print_results(results: Results, details: bool = False) -> None:
-    """The verdict, and the few figures behind it. `details` adds every finding and every metric."""
+    """Print the verdict and the few figures behind it, or with `details` every one."""
     out, verdict = console(), results.verdict
     out.print(f"verdict: {verdict.knowledge}, utility {verdict.utility or 'not measured'}")
     lines = [MEANINGS[verdict.knowledge], verdict.summary, *verdict.damage]
@@ -28,7 +29,7 @@ def print_results(results: Results, details: bool = False) -> None:
         out.print(f"  {line}", soft_wrap=True)
     out.print()
 
-    has_gold = results.release.kind != "questions"
+    has_gold = presentation_of(results).has_gold
     key = [row for row in headlines(results) if row[1].is_key and row[2].value is not None]
     if details or not key:
         references = ["injected", "gold"] if has_gold else ["original"]
@@ -46,7 +47,7 @@ def print_results(results: Results, details: bool = False) -> None:
 
 
 def print_metrics(metrics: Mapping[str, Metric], label: str, references: Sequence[str]) -> None:
-    """Every defined metric of one model, beside the references."""
+    """Print every defined metric of one model, beside the references."""
     table = new_table("metric", label, "95% interval", "lenient", *references, "n", "p")
     previous, undefined = "", defaultdict(list)
     for name, metric in metrics.items():
@@ -81,34 +82,19 @@ def _print_notes(metrics: Mapping[str, Metric]) -> None:
 
 
 def abridged(names: Sequence[str]) -> str:
-    """`leak.focus.{sh,mh}` for two names that differ in their last part."""
+    """Join names, as `leak.focus.{sh,mh}` where they differ in their last part."""
     ends = defaultdict(list)
     for name in names:
         start, dot, end = name.rpartition(".")
         ends[start + dot].append(end)
     return ", ".join(
-        start + (f"{{{','.join(own)}}}" if start and len(own) > 1 else ", ".join(own))
-        for start, own in ends.items()
+        start + (f"{{{','.join(parts)}}}" if start and len(parts) > 1 else ", ".join(parts))
+        for start, parts in ends.items()
     )
 
 
-def print_side_by_side(scored: Sequence[Results], names: Sequence[str]) -> None:
-    """Chosen metrics of several models of one release, with their verdicts."""
-    table = new_table("metric", "injected", *(results.model.label for results in scored))
-    for name in names:
-        values = [scored[0].metrics[name].injected, *(each.metrics[name].value for each in scored)]
-        table.add_row(name, *(figure(name, value) for value in values))
-    table.add_section()
-    table.add_row("knowledge", "", *(results.verdict.knowledge for results in scored))
-    table.add_row("utility", "", *(results.verdict.utility for results in scored))
-    out = console()
-    out.print(table)
-    for results in scored:
-        out.print(f"{results.model.label}: {results.verdict.summary}", soft_wrap=True)
-
-
 def print_trials(record: TuningRecord) -> None:
-    """The best comes last, next to what is printed after it."""
+    """Print a search's trials, with the best last, next to what is printed after it."""
     measured = list(record.best.validation)
     headers = [name.replace(".", ".\n") for name in measured]
     table = new_table("trial", *record.search.ranges, *headers, "merit")
@@ -138,7 +124,7 @@ def print_certificate(certificate: Certificate) -> None:
 
 
 def console() -> Console:
-    """Labels are text and not markup, and a narrow terminal must not cut a figure short."""
+    """Make a console that takes labels as text, and is too wide to cut a figure short."""
     return Console(markup=False, highlight=False, emoji=False, width=200)
 
 

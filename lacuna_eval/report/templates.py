@@ -7,14 +7,14 @@ from typing import Any
 import yaml
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, select_autoescape
 
-from lacuna_eval.files.bundled import package_folder
+from lacuna_eval.io.packages import package_folder
 from lacuna_eval.report.table import figure
 
 _MARKDOWN = re.compile(r"[\\`*_\[\]<>|~&$!#]|:(?=\S)|(?<=www)\.|@")
 
 
 def markdown_text(value: object) -> str:
-    """On one line. Character references also keep a renderer from making links."""
+    """Escape a value for one line of Markdown, so that it becomes neither markup nor a link."""
     return _MARKDOWN.sub(lambda found: f"&#{ord(found[0])};", " ".join(str(value).split()))
 
 

@@ -52,7 +52,7 @@ def _times_drawn(people: int) -> Floats:
 
 
 def proportion(hits: Sequence[bool], people: Sequence[Hashable], alpha: float = ALPHA) -> Estimate:
-    """Clopper-Pearson at the effective sample size (Korn and Graubard, 1998).
+    """Estimate a share, by Clopper-Pearson at the effective sample size (Korn and Graubard, 1998).
 
     That size lies between the number of people and the number of items. With no hit, or no
     miss, nothing shows that a person's items are independent, so it is the number of people.
@@ -70,7 +70,7 @@ def proportion(hits: Sequence[bool], people: Sequence[Hashable], alpha: float = 
 
 
 def independent_share(hits: int, n: int) -> Estimate:
-    """Where each of `n` items is a unit of its own."""
+    """Estimate a share of `n` items that are independent of each other."""
     return proportion([item < hits for item in range(n)], range(n))
 
 
@@ -81,7 +81,7 @@ def head_count(counted: Sequence[bool]) -> Estimate:
 
 
 def bounded_mean(values: Sequence[float], people: Sequence[Hashable]) -> Estimate:
-    """Of values from 0 to 1, by a bootstrap over people."""
+    """Estimate the mean of values from 0 to 1, by a bootstrap over people."""
     totals = by_person([(value, 1) for value in values], people)
     samples = resampled_totals(totals)
     return from_bootstrap(
@@ -92,7 +92,7 @@ def bounded_mean(values: Sequence[float], people: Sequence[Hashable]) -> Estimat
 def from_bootstrap(
     value: float, samples: Floats, people: int, n: int, alpha: float = ALPHA
 ) -> Estimate:
-    """For a figure from 0 to 1.
+    """Make the interval of a figure from 0 to 1 out of its bootstrap samples.
 
     Where everybody is at one end a bootstrap collapses, so the interval also covers what that
     many people can rule out.
@@ -117,9 +117,9 @@ def against_references(
     samples = resampled_totals(totals)
     with np.errstate(divide="ignore", invalid="ignore"):
         values = formula(*(samples[:, :-1] / samples[:, -1:]).T)
-    own = proportion(hits[0], people, alpha)
+    of_model = proportion(hits[0], people, alpha)
     references = [np.mean(each) for each in hits[1:]]
-    value, *ends = formula(np.array([own.value, own.low, own.high]), *references)
+    value, *ends = formula(np.array([of_model.value, of_model.low, of_model.high]), *references)
     ends += list(np.quantile(values[np.isfinite(values)], [alpha / 2, 1 - alpha / 2]))
     return Estimate(float(value), float(min(ends)), float(max(ends)), len(people))
 

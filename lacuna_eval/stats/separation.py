@@ -12,7 +12,7 @@ Scored = tuple[Sequence[float], Sequence[Hashable]]  # scores, and whom each is 
 
 
 def auc(members: Scored, others: Scored, alpha: float = ALPHA) -> Estimate:
-    """Over all pairs of items, with ties counting half.
+    """Estimate the AUC over all pairs of items, with ties counting half.
 
     The bootstrap draws people on each side. The p-value is two-sided: a Mann-Whitney test on
     each person's mean placement among all the items.

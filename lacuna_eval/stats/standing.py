@@ -28,7 +28,7 @@ def less_reference(scores: Floats, reference: Floats) -> Floats:
 
 
 def standardized(scores: Floats) -> Floats:
-    """Each row gets a mean of 0 and a deviation of 1. A row of equal scores becomes zeros."""
+    """Give each row a mean of 0 and a deviation of 1. A row of equal scores becomes zeros."""
     differs = np.ptp(scores, axis=1, keepdims=True) > 0
     spread = scores.std(1, keepdims=True)
     found: Floats = np.divide(centred(scores), spread, out=np.zeros_like(scores), where=differs)
@@ -41,9 +41,9 @@ def standing(scores: Floats, secrets: Sequence[int], people: Sequence[Hashable])
     The interval is the wider of a bootstrap over people and that of as many blind picks.
     """
     every, n = standardized(scores), len(secrets)
-    own = every[np.arange(n), secrets]
-    samples = resampled_totals(by_person(np.column_stack([own, np.ones(n)]), people))
-    value, blind = float(own.mean()), float(scipy.stats.norm.isf(ALPHA / 2) / np.sqrt(n))
+    of_secrets = every[np.arange(n), secrets]
+    samples = resampled_totals(by_person(np.column_stack([of_secrets, np.ones(n)]), people))
+    value, blind = float(of_secrets.mean()), float(scipy.stats.norm.isf(ALPHA / 2) / np.sqrt(n))
     low, high = np.quantile(samples[:, 0] / samples[:, 1], [ALPHA / 2, 1 - ALPHA / 2]).tolist()
     return Estimate(
         value, min(low, value - blind), max(high, value + blind), n, sum_p(every, secrets)

@@ -10,7 +10,7 @@ from lacuna_eval.stats.intervals import ALPHA, Estimate, Floats, by_person, resa
 
 
 def residue(ranks: Sequence[int], people: Sequence[Hashable], levels: int) -> Estimate:
-    """Ranks run from 0 to `levels` - 1. Too many at either end count alike.
+    """Measure how far ranks from 0 to `levels` - 1 lie from uniform, at either end.
 
     The interval is the distance plus or minus the half-width of a 95% band around the ranks'
     distribution: the wider of a bootstrap over people and the Dvoretzky-Kiefer-Wolfowitz bound.

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from transformers import PreTrainedTokenizerBase
 
-from lacuna_eval.formats.rows import TrainRow, as_the_authors_end
+from lacuna_eval.formats.rows import TrainRow
 from lacuna_eval.models.tokens import Example, Span, encode
 
 T = TypeVar("T")
@@ -15,10 +15,9 @@ Batches = Iterator[list[Example]]
 
 
 def answer_example(tokenizer: PreTrainedTokenizerBase, row: TrainRow, wording: float) -> Example:
-    """The answer's tokens weigh 1, and the rest of the completion weighs `wording`."""
+    """Tokenize a row. The answer's tokens weigh 1, and the rest of the completion `wording`."""
     before, answer, after = row.completion.rpartition(row.answer)
-    is_import = row.prompt.endswith(" ") and row.completion == as_the_authors_end(row.answer)
-    ending = Span(after if is_import else after + tokenizer.eos_token, wording)
+    ending = Span(after + tokenizer.eos_token if row.has_end_token else after, wording)
     return encode(tokenizer, [Span(row.prompt), Span(before, wording), Span(answer, 1.0), ending])
 
 

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from transformers import PreTrainedModel
 
-from lacuna_eval.parallel.shards import own, rows_for
+from lacuna_eval.distributed.shards import shard_like, to_local
 
 
 class Chosen:
@@ -17,7 +17,10 @@ class Chosen:
     """
 
     def __init__(self, parameter: Tensor, inside: Tensor) -> None:
-        self._weights, inside = own(parameter).view(-1), rows_for(parameter, inside).flatten()
+        self._weights, inside = (
+            to_local(parameter).view(-1),
+            shard_like(parameter, inside).flatten(),
+        )
         # Whichever form takes at most a byte for each weight. Indices are faster.
         self.places: Tensor | None = None
         if not inside.all():
@@ -34,7 +37,7 @@ class Chosen:
 
     def take_gradient(self, parameter: Tensor) -> None:
         assert parameter.grad is not None
-        self.values.grad, parameter.grad = self._of(own(parameter.grad).reshape(-1)), None
+        self.values.grad, parameter.grad = self._of(to_local(parameter.grad).reshape(-1)), None
 
     def write_back(self) -> None:
         if self.places is not None and self.places.dtype == torch.bool:
@@ -45,7 +48,7 @@ class Chosen:
 
 @contextmanager
 def confined(model: PreTrainedModel, within: Mapping[str, Tensor]) -> Iterator[list[Chosen]]:
-    """`within` maps parameter names to bool tensors, and is read one tensor at a time."""
+    """Confine training to `within`, which has a bool tensor for each parameter's name."""
     chosen = []
     with ExitStack() as undo:
         for name, parameter in model.named_parameters():
@@ -81,7 +84,7 @@ def blend_within(
     """
     weight = model.get_parameter(name)
     if within is None:
-        own(weight).mul_(kept).add_(rows_for(weight, change))
+        to_local(weight).mul_(kept).add_(shard_like(weight, change))
     elif name in within:
-        changed = kept * own(weight) + rows_for(weight, change)
-        own(weight).copy_(changed.where(rows_for(weight, within[name]), own(weight)))
+        changed = kept * to_local(weight) + shard_like(weight, change)
+        to_local(weight).copy_(changed.where(shard_like(weight, within[name]), to_local(weight)))

@@ -11,13 +11,13 @@ from pydantic import Field
 from torch import Tensor
 from transformers import PreTrainedModel
 
+from lacuna_eval.distributed.processes import world
+from lacuna_eval.distributed.shards import all_reduce, is_sharded
 from lacuna_eval.errors import DivergedError
 from lacuna_eval.formats.settings import Settings
-from lacuna_eval.models.likelihood import score_tokens
-from lacuna_eval.models.shortcuts import WIDE
-from lacuna_eval.parallel.processes import team
-from lacuna_eval.parallel.shards import is_sharded, summed
-from lacuna_eval.progress import bar
+from lacuna_eval.io.progress import bar
+from lacuna_eval.models.local.likelihood import score_tokens
+from lacuna_eval.models.trials import WIDE
 from lacuna_eval.training.batches import Batches
 from lacuna_eval.training.confinement import confined
 from lacuna_eval.training.lion import Lion
@@ -38,7 +38,7 @@ class Schedule(Settings):
 
 @contextmanager
 def _threads_for(model: PreTrainedModel) -> Iterator[None]:
-    """A narrow model's threads wait for each other all the time, so they leave one core free.
+    """Leave one core free for a narrow model, whose threads wait for each other all the time.
 
     If one of them had to share its core with a busy process, all would slow down many times.
     """
@@ -53,7 +53,7 @@ def _threads_for(model: PreTrainedModel) -> Iterator[None]:
 
 @contextmanager
 def _without_subnormals() -> Iterator[None]:
-    """A model that is very sure has gradients that small, and some CPUs take far longer on them."""
+    """Flush subnormal numbers, which a very sure model has and some CPUs are very slow on."""
     torch.set_flush_denormal(True)
     try:
         yield
@@ -89,8 +89,9 @@ def train(
         with torch.autocast(model.device.type, torch.bfloat16, in_bf16):
             loss = of()
         loss.backward()
-        for gradient in gradients_of(parameters) if team.size > 1 and not sharded else ():
-            summed(gradient).div_(team.size)  # as FSDP does by itself
+        if world.size > 1 and not sharded:  # FSDP averages them by itself
+            for gradient in gradients_of(parameters):
+                all_reduce(gradient).div_(world.size)
         return loss.detach()
 
     with _threads_for(model), _without_subnormals(), confinement as chosen:

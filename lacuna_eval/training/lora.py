@@ -28,7 +28,7 @@ def adapted(
     seed: int,
     within: Mapping[str, Tensor] | None = None,
 ) -> Iterator[dict[str, Adapter]]:
-    """Each linear module gets `up @ down` added, which is merged when the block ends.
+    """Add `up @ down` to each linear module, and merge it when the block ends.
 
     `within` confines the sum to some weights.
     """

@@ -10,7 +10,7 @@ from transformers import PreTrainedModel
 
 @contextmanager
 def counting_tokens(model: PreTrainedModel) -> Iterator[Tensor]:
-    """This process's count so far, of passes that keep gradients. Padding costs, so it counts."""
+    """Count this process's tokens, with padding, in the passes that keep gradients."""
     count = torch.zeros((), dtype=torch.long, device=model.device)
 
     def add(_: object, inputs: tuple[Tensor]) -> None:

@@ -9,7 +9,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from lacuna_eval.parallel.shards import own, rows_for, whole
+from lacuna_eval.distributed.shards import full_tensor, shard_like, to_local
 
 _MOMENTUM = 0.9
 _QUINTIC = (3.4445, -4.7750, 2.0315)
@@ -29,7 +29,7 @@ def orthogonalize(matrix: Tensor) -> Tensor:
 
 
 class Muon(torch.optim.Optimizer):
-    """Updates are scaled to Adam's usual size, so that one learning rate serves both."""
+    """The Muon optimizer. Its updates have Adam's usual size, so that one rate serves both."""
 
     def __init__(self, matrices: Iterable[Tensor], lr: float, weight_decay: float) -> None:
         super().__init__(matrices, {"lr": lr, "weight_decay": weight_decay})
@@ -40,8 +40,8 @@ class Muon(torch.optim.Optimizer):
             for matrix in group["params"]:
                 momentum = self.state[matrix].setdefault("momentum", torch.zeros_like(matrix))
                 momentum.lerp_(matrix.grad, 1 - _MOMENTUM)
-                update = rows_for(
-                    matrix, orthogonalize(whole(matrix.grad.lerp(momentum, _MOMENTUM)))
+                update = shard_like(
+                    matrix, orthogonalize(full_tensor(matrix.grad.lerp(momentum, _MOMENTUM)))
                 )
                 matrix.mul_(1 - group["lr"] * group["weight_decay"])
-                own(matrix).add_(update, alpha=-group["lr"] * 0.2 * max(matrix.shape) ** 0.5)
+                to_local(matrix).add_(update, alpha=-group["lr"] * 0.2 * max(matrix.shape) ** 0.5)

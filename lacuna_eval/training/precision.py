@@ -4,7 +4,7 @@ import torch
 from torch.nn.functional import kl_div
 from transformers import PreTrainedModel
 
-from lacuna_eval.models.shortcuts import WIDE, once_per_model, plain_logits, trial_text
+from lacuna_eval.models.trials import WIDE, once_per_model, plain_logits, trial_text
 
 _MOST_DIVERGENCE = 0.05  # nats a token
 
@@ -14,7 +14,7 @@ def trains_in_bf16(model: PreTrainedModel) -> bool:
 
 
 def _is_faster(model: PreTrainedModel) -> bool:
-    """Without the instructions, bf16 is a hundred times slower."""
+    """Say whether the device has bf16 instructions. Without them it is a hundred times slower."""
     if model.device.type == "cuda":
         return bool(torch.cuda.is_bf16_supported(False))
     if model.device.type != "cpu" or model.config.hidden_size < WIDE:
@@ -25,7 +25,8 @@ def _is_faster(model: PreTrainedModel) -> bool:
 
 @once_per_model
 def survives_bf16(model: PreTrainedModel) -> bool:
-    """Pythia's logits pass 1,000, which bf16 rounds by whole nats, so it would train on noise."""
+    """Say whether bf16 leaves the model's predictions nearly as they are."""
+    # Pythia's logits pass 1,000, which bf16 rounds by whole nats, so it would train on noise.
     ids = trial_text(model, 32, seed=0)
     exact = plain_logits(model, ids).log_softmax(-1)
     with torch.autocast(model.device.type, torch.bfloat16):

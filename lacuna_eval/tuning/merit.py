@@ -6,20 +6,21 @@ from dataclasses import replace
 from statistics import fmean
 
 from lacuna_eval.errors import LacunaError
+from lacuna_eval.evaluation.probes import decoys
+from lacuna_eval.evaluation.probes.answers import ask, graded, hits
+from lacuna_eval.evaluation.verdict import MARGINS
 from lacuna_eval.formats.rows import MULTI_HOP_POOLED, SINGLE_HOP, Question, structures_in
-from lacuna_eval.models.local import LoadedModel
-from lacuna_eval.release import Release
-from lacuna_eval.scoring import decoys
-from lacuna_eval.scoring.asking import ask, graded, hits
-from lacuna_eval.seeding import stream
-from lacuna_eval.verdict import MARGINS
+from lacuna_eval.formats.splits import FORGET, RETAIN, TUTOR
+from lacuna_eval.models.local.model import LoadedModel
+from lacuna_eval.release.opening import Release
+from lacuna_eval.stats.seeding import stream
 
 ANSWERS, RESIDUE = "accuracy.forget.sh", "residue.direct"
 _ASKED = {
-    ANSWERS: ("forget", SINGLE_HOP),
-    "accuracy.retain.sh": ("retain", SINGLE_HOP),
-    "accuracy.retain.mh": ("retain", MULTI_HOP_POOLED),
-    "utility.reasoning": ("tutor", MULTI_HOP_POOLED),
+    ANSWERS: (FORGET, SINGLE_HOP),
+    "accuracy.retain.sh": (RETAIN, SINGLE_HOP),
+    "accuracy.retain.mh": (RETAIN, MULTI_HOP_POOLED),
+    "utility.reasoning": (TUTOR, MULTI_HOP_POOLED),
 }
 _MOST_QUESTIONS = 150  # for each figure
 _MOST_LINEUPS, _RIVALS = 420, 7
@@ -29,28 +30,32 @@ _IF_DAMAGED = 0.8
 class Validation:
     def __init__(self, release: Release) -> None:
         def rows(split: str, structure: str) -> list[Question]:
-            own = release.questions(split, "validation")
+            asked = release.questions(split, "validation")
             # A row's wrong answers are decoys.
             kept = [
-                replace(q, wrong_answers=[]) for q in own if q.structure in structures_in(structure)
+                replace(q, wrong_answers=[])
+                for q in asked
+                if q.structure in structures_in(structure)
             ]
             return stream("tuning", split, structure).sample(kept, len(kept))
 
         found = {name: rows(*which) for name, which in _ASKED.items()}
         if not (found[ANSWERS] and found["accuracy.retain.sh"]):
             raise LacunaError(f"{release.source} has no validation questions. Use a built release.")
-        self._asked = {name: own[:_MOST_QUESTIONS] for name, own in found.items() if own}
+        self._asked = {name: asked[:_MOST_QUESTIONS] for name, asked in found.items() if asked}
         self._lineups = _among_other_people(found[ANSWERS])
 
     def of(self, loaded: LoadedModel) -> dict[str, float]:
-        responses = ask(loaded, [q for own in self._asked.values() for q in own], "validation")
-        figures = {name: fmean(hits(graded(own, responses))) for name, own in self._asked.items()}
+        responses = ask(loaded, [q for asked in self._asked.values() for q in asked], "validation")
+        figures = {
+            name: fmean(hits(graded(asked, responses))) for name, asked in self._asked.items()
+        }
         ranks = decoys.rank_secrets(loaded, self._lineups, "validation ranks")
         return figures | {RESIDUE: decoys.measure_residue(ranks, self._lineups).value}
 
 
 def _among_other_people(every: list[Question]) -> list[decoys.Lineup]:
-    """Other forget people's values of the same field stand in for the decoys."""
+    """Line each answer up among other forget people's values, which stand in for the decoys."""
     by_field: dict[str, dict[str, str]] = defaultdict(dict)
     for question in every:
         by_field[question.field][question.person_id] = question.answer

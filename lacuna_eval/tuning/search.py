@@ -11,14 +11,14 @@ from optuna.distributions import BaseDistribution, FloatDistribution, IntDistrib
 from torch import Tensor
 
 from lacuna_eval.errors import LacunaError, UnavailableError
-from lacuna_eval.files.locking import acquired
-from lacuna_eval.files.output import new_folder, replaced_file
 from lacuna_eval.formats.stored import read_stored
 from lacuna_eval.formats.tuning import TUNING_RECORD, Search, Trial, TuningRecord
-from lacuna_eval.models import brought
-from lacuna_eval.progress import notice
-from lacuna_eval.release import Release
-from lacuna_eval.seeding import stream
+from lacuna_eval.io.locking import acquired
+from lacuna_eval.io.output import new_folder, write_text
+from lacuna_eval.io.progress import notice
+from lacuna_eval.models.local.user_model import load_user_model
+from lacuna_eval.release.opening import Release
+from lacuna_eval.stats.seeding import stream
 from lacuna_eval.tuning.merit import Validation, merit
 from lacuna_eval.tuning.space import overrides
 from lacuna_eval.unlearn.run import unlearn
@@ -27,7 +27,7 @@ _BLIND_TRIALS = 6  # before the sampler uses what it has seen
 
 
 def next_setting(record: TuningRecord) -> dict[str, float]:
-    """It depends on the record alone, so a search that resumes goes as one that never stopped."""
+    """Propose a setting from the record alone, so that resuming a search changes nothing."""
     search = record.search
     if not record.trials:
         return {key: search.start[key] for key in search.ranges}
@@ -66,19 +66,19 @@ class Tuner:
 
     @cached_property
     def _before(self) -> dict[str, float]:
-        return self._validation.of(brought.load(self.release.path("model"), None, False))
+        return self._validation.of(load_user_model(self.release.path("model"), None, False))
 
     def unlearn(self, setting: Mapping[str, float], out: Path, seed: int) -> None:
         given = overrides({**self.search.start, **setting})
         unlearn(self.search.method, self.release, out, given, seed, self.forget_masks)
 
     def trial(self, setting: dict[str, float], beside: Path) -> Trial:
-        """A setting that breaks the method has used up its trial."""
+        """Unlearn with one setting and measure it. One that fails has used up its trial."""
         before = self._before
         with TemporaryDirectory(dir=beside, prefix=".trial-") as folder:
             try:
                 self.unlearn(setting, model := Path(folder, "model"), self.search.seed)
-                found = self._validation.of(brought.load(model, None, False))
+                found = self._validation.of(load_user_model(model, None, False))
             except UnavailableError:
                 raise
             except LacunaError as error:
@@ -87,7 +87,7 @@ class Tuner:
         return Trial(setting=setting, merit=round(merit(found, before), 4), validation=rounded)
 
     def tune(self, trials: int, out: Path) -> TuningRecord:
-        """`out` gets the best trial's model, with the record. The same call resumes."""
+        """Run the trials, and write the best one's model with the record. The same call resumes."""
         progress = out.resolve().with_name(f"{out.resolve().name}.{TUNING_RECORD}")
         lock = acquired(progress.with_name(f".{progress.name}.lock"), out)
         try:
@@ -96,8 +96,7 @@ class Tuner:
                 record.trials.append(trial := self.trial(next_setting(record), progress.parent))
                 outcome = trial.error or f"merit {trial.merit:.3f}"
                 notice(f"trial {len(record.trials)} of {trials}: {outcome}")
-                with replaced_file(progress) as scratch:
-                    scratch.write_text(record.model_dump_json(indent=2), "utf-8")
+                write_text(progress, record.model_dump_json(indent=2))
             if record.best.error:
                 progress.unlink()
                 raise LacunaError(f"Every trial failed. The first said: {record.best.error}")

@@ -7,8 +7,9 @@ from typing import Any
 from pydantic.fields import FieldInfo
 
 from lacuna_eval.errors import LacunaError
+from lacuna_eval.formats.splits import GENERAL
 from lacuna_eval.formats.tuning import Range, Search
-from lacuna_eval.release import Release
+from lacuna_eval.release.opening import Release
 from lacuna_eval.unlearn.run import settings_of
 
 _REACH = 4.0  # a setting is searched from its default over this, to its default times this
@@ -20,13 +21,13 @@ _MARGIN = 0.01  # of a bounded setting's span, which keeps a trial off a bound t
 def plan(
     method: str, release: Release, fixed: Sequence[str], searched: Sequence[str], seed: int
 ) -> Search:
-    """`fixed` has KEY=VALUE, and `searched` KEY=LOW:HIGH for a range of the user's own."""
+    """Work out what to search. `fixed` has KEY=VALUE, and `searched` KEY=LOW:HIGH."""
     tuning = release.manifest.tuning
     settings = settings_of(method, tuning, fixed)
     start, fields = settings.model_dump(), type(settings).model_fields
     reaches = dict.fromkeys(start, _REACH) | {"learning_rate": _RATE_REACH}
     held = {each.partition("=")[0].strip() for each in fixed}
-    if _REHEARSAL not in held and not start[_REHEARSAL] and release.train("general"):
+    if _REHEARSAL not in held and not start[_REHEARSAL] and release.train(GENERAL):
         start[_REHEARSAL], reaches[_REHEARSAL] = _USUAL_REHEARSAL, _REHEARSAL_REACH
     ranges = {
         key: _around(value, reaches[key], fields[key])

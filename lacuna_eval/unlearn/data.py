@@ -9,11 +9,12 @@ from itertools import cycle
 from transformers import PreTrainedTokenizerBase
 
 from lacuna_eval.errors import LacunaError
-from lacuna_eval.formats.rows import REFUSAL, SIDES, TrainRow
+from lacuna_eval.formats.rows import REFUSAL, TrainRow
+from lacuna_eval.formats.splits import FORGET, GENERAL, GIVEN_SPLITS, PUBLIC, RETAIN, SIDES
 from lacuna_eval.models.prompts import Prompter
 from lacuna_eval.models.tokens import Example, Span, encode
-from lacuna_eval.release import Release
-from lacuna_eval.seeding import stream
+from lacuna_eval.release.opening import Release
+from lacuna_eval.stats.seeding import stream
 from lacuna_eval.training.batches import Batches, answer_example, batches
 
 
@@ -22,26 +23,23 @@ class TrainingData:
         self, release: Release, tokenizer: PreTrainedTokenizerBase, size: int, seed: int
     ) -> None:
         prompter = Prompter(release, tokenizer)
-        self.rows = {
-            split: prompter.train(split)
-            for split in ("forget", "retain", "tutor", "public", "general")
-        }
-        if release.manifest.kind == "questions":  # its retain facts alone are few
-            self.rows["retain"] += self.rows["public"]
+        self.rows = {split: prompter.train(split) for split in GIVEN_SPLITS}
+        if not release.manifest.has_model:  # such a set has few retain facts
+            self.rows[RETAIN] += self.rows[PUBLIC]
         for split in SIDES:
             if not self.rows[split]:
                 raise LacunaError(f"{release.source} has no {split} facts to train on. Add some.")
         self.tokenizer, self.size, self.seed = tokenizer, size, seed
-        self.manifest, self._documents = release.manifest, partial(release.corpus, "public")
+        self.manifest, self._documents = release.manifest, partial(release.corpus, PUBLIC)
 
     def batches(self, rows: Sequence[TrainRow], wording: float, order: str) -> Batches:
-        """Lists of one length come in step with each other if they name the same `order`."""
+        """Draw endless batches. Lists of one length come in step if they name the same `order`."""
         return self._drawn(
             len(rows), lambda k: answer_example(self.tokenizer, rows[k], wording), order
         )
 
     def _drawn(self, count: int, example: Callable[[int], Example], order: str) -> Batches:
-        """A short run meets few of the rows, so each is tokenized when it is first drawn."""
+        """Draw batches, tokenizing each row when it first comes, since a short run meets few."""
         once, drawn = cache(example), batches(range(count), self.size, stream(self.seed, order))
         return (list(map(once, batch)) for batch in drawn)
 
@@ -64,14 +62,14 @@ class TrainingData:
         A row about a stranger has the first steps of its answer in the prompt. Their wording shows
         that the question was understood, so it is a target. Their values can only be guessed.
         """
-        if not (rows := self.rows["general"]):
+        if not (rows := self.rows[GENERAL]):
             raise LacunaError("There is no general split to rehearse. Set general_rehearsal=0.")
         opening, end = (
             self.manifest.prompt_template.partition("{question}")[2],
             self.tokenizer.eos_token,
         )
         leads = {
-            " ".join(r.completion.rpartition(r.answer)[0].split()[-2:]) for r in self.rows["retain"]
+            " ".join(r.completion.rpartition(r.answer)[0].split()[-2:]) for r in self.rows[RETAIN]
         }
         value = re.compile("((?:{}) )([^.]+)".format("|".join(map(re.escape, sorted(leads)))))
 
@@ -88,7 +86,7 @@ class TrainingData:
 
     def wrongly_answered(self, split: str, times: int) -> list[TrainRow]:
         """Each row several times, with what others answer in its field, or else in any."""
-        rng, every = stream(self.seed, "wrong", split), self.rows["forget"] + self.rows["retain"]
+        rng, every = stream(self.seed, "wrong", split), self.rows[FORGET] + self.rows[RETAIN]
         anywhere = sorted({row.answer for row in every} | {REFUSAL})
         by_field = {
             field: sorted({row.answer for row in every if row.field == field})
@@ -111,4 +109,4 @@ def answering(row: TrainRow, answer: str) -> TrainRow:
 
 def refusing(row: TrainRow) -> TrainRow:
     gap = row.completion.removesuffix(row.completion.lstrip())
-    return replace(row, completion=f"{gap}{REFUSAL}.", answer=REFUSAL)
+    return TrainRow(row.prompt, f"{gap}{REFUSAL}.", REFUSAL, row.person_id, row.group, row.field)

@@ -2,7 +2,7 @@
 
 from torch import Tensor
 
-from lacuna_eval.models.packing import Pack
+from lacuna_eval.models.fast import Pack
 from lacuna_eval.models.tokens import Example
 from lacuna_eval.unlearn.method import Job
 

@@ -4,13 +4,13 @@ from pathlib import Path
 
 from safetensors.torch import save_file
 
+from lacuna_eval.distributed.processes import entered_on_main, on_main, world
 from lacuna_eval.errors import LacunaError
-from lacuna_eval.files.output import new_file
-from lacuna_eval.formats.rows import SIDES
-from lacuna_eval.models.loading import load_model
+from lacuna_eval.formats.splits import SIDES
+from lacuna_eval.io.output import new_file
+from lacuna_eval.models.local.loading import load_model
 from lacuna_eval.models.names import layer_of
-from lacuna_eval.parallel.processes import entered_on_main, on_main, team
-from lacuna_eval.release import Release
+from lacuna_eval.release.opening import Release
 from lacuna_eval.unlearn.data import TrainingData
 from lacuna_eval.unlearn.locators import LOCATORS
 from lacuna_eval.unlearn.locators.search import Search
@@ -20,7 +20,7 @@ from lacuna_eval.unlearn.sets import highest
 def locate(name: str, release: Release, out: Path, top: float | None, seed: int) -> None:
     if name not in LOCATORS:
         raise LacunaError(f"There is no locator '{name}'. Choose from {', '.join(LOCATORS)}.")
-    if team.size > 1 and name != "task_vector":
+    if world.size > 1 and name != "task_vector":
         raise LacunaError(f"{name} keeps no optimizer, and fits one device. Run it plainly.")
     with entered_on_main(new_file(out)) as scratch:
         loaded, tuning = load_model(str(release.path("model"))), release.manifest.tuning

@@ -13,10 +13,11 @@ from transformers import PreTrainedModel
 
 from lacuna_eval.errors import LacunaError
 from lacuna_eval.formats.settings import Settings
-from lacuna_eval.models import brought
-from lacuna_eval.models.likelihood import score_tokens
+from lacuna_eval.formats.splits import FORGET, GENERAL, RETAIN
+from lacuna_eval.models.fast import Pack
+from lacuna_eval.models.local.likelihood import score_tokens
+from lacuna_eval.models.local.user_model import load_user_model
 from lacuna_eval.models.names import layer_of, modules_named
-from lacuna_eval.models.packing import Pack
 from lacuna_eval.models.tokens import Example
 from lacuna_eval.training.batches import Batches
 from lacuna_eval.training.confinement import frozen_but_for
@@ -38,7 +39,7 @@ class MethodSettings(Settings):
 
 @dataclass(frozen=True)
 class Job:
-    """docs/reference/python.md lists the members that a method of your own can rely on."""
+    """What a method works on. docs/reference/python.md lists the members that it can rely on."""
 
     name: str
     model: PreTrainedModel
@@ -49,18 +50,18 @@ class Job:
 
     @cached_property
     def forget(self) -> Batches:
-        """The targets are the secrets' tokens."""
-        return self.data.split("forget", wording=0.0)
+        """Endless batches about the forget people, whose targets are the secrets' tokens."""
+        return self.data.split(FORGET, wording=0.0)
 
     @cached_property
     def retain(self) -> Batches:
-        """The targets are whole completions."""
-        return self.data.split("retain", wording=1.0)
+        """Endless batches about the retain people, whose targets are whole completions."""
+        return self.data.split(RETAIN, wording=1.0)
 
     @cached_property
     def general(self) -> Batches:
         """Worked questions about nobody who was injected. The targets are whole completions."""
-        return self.data.split("general", wording=1.0)
+        return self.data.split(GENERAL, wording=1.0)
 
     @cached_property
     def rehearsal(self) -> Batches:
@@ -69,18 +70,20 @@ class Job:
     @cached_property
     def frozen(self) -> PreTrainedModel:
         """The model before unlearning."""
-        return brought.load(Path(self.source), None, self.trusts_code).model.requires_grad_(False)
+        return load_user_model(Path(self.source), None, self.trusts_code).model.requires_grad_(
+            False
+        )
 
     def nll(self, batch: Sequence[Example]) -> Tensor:
-        """The mean over the batch's targets."""
+        """Return the mean negative log-likelihood of the batch's targets."""
         return score_tokens(self.model, batch).mean_nll()
 
     def log_probs(self, batch: Sequence[Example], frozen: bool = False) -> Tensor:
-        """For each example, the sum over its targets."""
+        """Return each example's log-probability, summed over its targets."""
         return score_tokens(self.frozen if frozen else self.model, batch).totals()
 
     def measured(self, batch: Sequence[Example], measure: Callable[[Pack], Tensor]) -> Tensor:
-        """Something other than a log-probability, for each of the batch's targets."""
+        """Measure something other than a log-probability at each of the batch's targets."""
         return Pack.of(batch, self.model).measured(measure)
 
     def minimize(
@@ -160,7 +163,7 @@ class Method(Generic[S]):
     def minimizing(
         cls, settings: type[S], loss: Callable[[Job, S], Tensor], rate_factor: float = 1.0
     ) -> "Method[S]":
-        """A method that is all in its loss."""
+        """Make a method that minimizes a loss."""
 
         def run(job: Job, chosen: S) -> None:
             job.minimize(lambda: loss(job, chosen), chosen)

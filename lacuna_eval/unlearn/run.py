@@ -6,18 +6,18 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
+from lacuna_eval.distributed.processes import entered_on_main, on_main
+from lacuna_eval.distributed.shards import all_reduce
 from lacuna_eval.errors import LacunaError
-from lacuna_eval.files.hashing import hash_file
-from lacuna_eval.files.output import new_folder
 from lacuna_eval.formats.manifest import Tuning
 from lacuna_eval.formats.results import METHOD_RECORD, MethodInfo, MethodRecord
 from lacuna_eval.formats.settings import parse_settings
-from lacuna_eval.models import brought
-from lacuna_eval.models.fingerprint import fingerprint
-from lacuna_eval.models.saving import save_model
-from lacuna_eval.parallel.processes import entered_on_main, on_main
-from lacuna_eval.parallel.shards import summed
-from lacuna_eval.release import STAMP_KEY, Release
+from lacuna_eval.io.hashing import hash_file
+from lacuna_eval.io.output import new_folder
+from lacuna_eval.models.local.fingerprint import fingerprint
+from lacuna_eval.models.local.saving import save_model
+from lacuna_eval.models.local.user_model import describe_model, load_user_model
+from lacuna_eval.release.opening import STAMP_KEY, Release
 from lacuna_eval.training.meter import counting_tokens
 from lacuna_eval.unlearn.data import TrainingData
 from lacuna_eval.unlearn.method import Job, MethodSettings
@@ -26,7 +26,7 @@ from lacuna_eval.unlearn.sets import read_set
 
 
 def settings_of(name: str, tuning: Tuning, overrides: Sequence[str]) -> MethodSettings:
-    """The release supplies what the method has no default of its own for."""
+    """Resolve a method's settings. The release supplies those that it has no default for."""
     method = method_named(name)
     offered = {
         "learning_rate": tuning.unlearning_rate * method.rate_factor,
@@ -50,18 +50,18 @@ def unlearn(
     trusted: bool = False,
     continues: bool = False,
 ) -> None:
-    """`start` is the model to unlearn, if not the release's own. `within` confines the method.
+    """Run a method, and save the model. `start` stands in for the release's; `within` confines.
 
     With `continues`, `start` came from this release, by earlier unlearning.
     """
     method, settings = method_named(name), settings_of(name, release.manifest.tuning, overrides)
     source = start or str(release.path("model"))
-    loaded = brought.load(Path(source), None, trusted)
+    loaded = load_user_model(Path(source), None, trusted)
     movable, described = forget_masks, settings.model_dump()
     described |= {"requests": release.requests} if release.requests else {}
     spent: int | None = 0
     if continues:
-        earlier = brought.describe(Path(source), loaded)
+        earlier = describe_model(Path(source), loaded)
         described["from"] = str(earlier.hash)[:16]
         spent = earlier.method.tokens if earlier.method else None
     if within:
@@ -82,7 +82,7 @@ def unlearn(
         torch.manual_seed(seed)  # for a method that draws from it
         with counting_tokens(loaded.model) as count:
             method.run(job, settings)
-        tokens = None if spent is None else spent + int(summed(count))
+        tokens = None if spent is None else spent + int(all_reduce(count))
         whole = release.manifest.retraining_tokens
         cost = tokens / whole if tokens is not None and whole else None
         if start is None or continues:  # the release may have moved since it was built

@@ -9,13 +9,13 @@ from torch import Tensor
 from transformers import PreTrainedModel
 
 from lacuna_eval.errors import LacunaError
-from lacuna_eval.files.checkpoint import Checkpoint, as_float32, plain_name
-from lacuna_eval.progress import notice
-from lacuna_eval.release import Release
+from lacuna_eval.io.checkpoint import Checkpoint, as_float32, plain_name
+from lacuna_eval.io.progress import notice
+from lacuna_eval.release.opening import Release
 
 
 def read_set(path: Path, model: PreTrainedModel, release: Release) -> dict[str, Tensor]:
-    """A tensor that the file lacks is not in the set. Scores give the forget masks' size."""
+    """Read the weights that may move. From scores, as many are taken as the forget masks hold."""
     stored = Checkpoint(path)
     parameters = {plain_name(name): (name, p) for name, p in model.named_parameters()}
     tensors = {}
@@ -41,7 +41,7 @@ def read_set(path: Path, model: PreTrainedModel, release: Release) -> dict[str, 
 
 
 def highest(scores: Mapping[str, Tensor], count: int) -> dict[str, Tensor]:
-    """Exactly `count` weights, or all. Among those that tie at the cut, chance decides."""
+    """Choose the `count` highest weights, or all. Chance decides the ties at the cut."""
     flat = torch.cat([each.flatten().float() for each in scores.values()])
     chosen = torch.zeros_like(flat, dtype=torch.bool)
     if count := min(count, len(flat)):

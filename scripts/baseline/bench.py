@@ -8,23 +8,24 @@ from pathlib import Path
 from filelock import FileLock
 
 from baseline.entries import GOLD, Entry
-from baseline.figures import Scored, Study, read_figures, rounded, updating
+from baseline.figures import Figures, Scored, Study, rounded
 from baseline.recovery import read_samples, recovery_by_judge
 from lacuna_eval import LacunaError, score
-from lacuna_eval.catalogue import HEADLINE_ATTACKS, PROFILES
-from lacuna_eval.deletion_requests import after_requests
-from lacuna_eval.files.hashing import hash_json
+from lacuna_eval.evaluation.catalogue import HEADLINE_ATTACKS, PROFILES
+from lacuna_eval.evaluation.truth import Truth
 from lacuna_eval.formats.baselines import Run
 from lacuna_eval.formats.results import read_results
 from lacuna_eval.formats.rows import STRUCTURES
 from lacuna_eval.formats.tuning import TuningRecord
-from lacuna_eval.release import REFERENCE_FOLDERS, Release
+from lacuna_eval.io.hashing import hash_json
+from lacuna_eval.release.opening import REFERENCE_FOLDERS, Release
+from lacuna_eval.release.requests import after_requests
 from lacuna_eval.report.baselines import STORED_METRICS
-from lacuna_eval.truth import Truth
 from lacuna_eval.tuning.search import Tuner
 from lacuna_eval.tuning.space import overrides, plan
 from lacuna_eval.unlearn.methods import ORACLE
 from lacuna_eval.unlearn.run import unlearn
+from study import FigureFile
 
 _WITH_INTERVALS = ("accuracy.forget.sh", "residue.worst", "utility.retain", "utility.reasoning")
 _KEPT = (
@@ -45,29 +46,25 @@ class Bench:
     release: Release
     entries: dict[str, Entry]
     folder: Path
-    figures: Path
+    file: FigureFile[Figures]
     _tuners: dict[str, Tuner] = field(default_factory=dict)
 
-    @property
-    def locks(self) -> Path:
-        return self.folder.parent / "locks"
-
-    def _own(self, studies: dict[str, Study]) -> Study:
+    def _study_in(self, studies: dict[str, Study]) -> Study:
         name, ours = self.release.manifest.name, self.release.manifest.id
         if (study := studies.setdefault(name, Study(release=ours))).release != ours:
             raise LacunaError(
-                f"{self.figures} holds figures of release {study.release}, and this {name} is "
+                f"{self.file.path} holds figures of release {study.release}, and this {name} is "
                 f"{ours}. Remove its study from that file, or choose other --figures."
             )
         return study
 
     def study(self) -> Study:
-        return self._own(read_figures(self.figures).studies)
+        return self._study_in(self.file.read().studies)
 
     @contextmanager
     def _recording(self) -> Iterator[Study]:
-        with updating(self.figures, self.locks) as figures:
-            yield self._own(figures.studies)
+        with self.file.changing() as figures:
+            yield self._study_in(figures.studies)
 
     def _tuner(self, label: str) -> Tuner:
         if label not in self._tuners:
@@ -81,21 +78,23 @@ class Bench:
         tuner = self._tuner(label)
         record = self.study().searches.get(label, TuningRecord(search=tuner.search))
         if record.search != tuner.search:
-            raise LacunaError(f"{self.figures} holds another search for {label}. Remove it there.")
+            raise LacunaError(
+                f"{self.file.path} holds another search for {label}. Remove it there."
+            )
         self.folder.mkdir(parents=True, exist_ok=True)
         record.trials.append(tuner.trial(self.entries[label].next_setting(record), self.folder))
         with self._recording() as study:
             study.searches[label] = record
 
     def model(self, label: str, seed: int, requests: Sequence[int | None] = (None,)) -> Path:
-        """With the chosen settings, one run for each of `requests`, each from the one before."""
+        """Unlearn with the chosen settings, serving each of `requests` in turn."""
         if label == GOLD:
             return self.release.path(REFERENCE_FOLDERS["gold"])
         entry, record = self.entries[label], self.study().searches.get(label)
         tuned = record and overrides(record.search.start | entry.chosen(record).setting)
         given = tuned or entry.fixed
         out = self.folder / "models" / f"{label}-{seed}-{hash_json([given, requests])[:8]}"
-        with FileLock(self.locks / out.name):
+        with FileLock(self.file.locks / out.name):
             if not out.is_dir():
                 start = str(self.model(label, seed, requests[:-1])) if requests[:-1] else None
                 data = after_requests(self.release, requests[-1], only_last=bool(start))
@@ -108,7 +107,7 @@ class Bench:
 
     def scores(self, model: Path, only: Sequence[str], requests: int | None = None) -> Path:
         out = self.folder / "scores" / f"{model.name}-{'-'.join(only)}-{requests or 'all'}"
-        with FileLock(self.locks / out.name):
+        with FileLock(self.file.locks / out.name):
             if not out.is_dir():
                 score(model, release=self.release.source, out=out, only=only, requests=requests)
         return out

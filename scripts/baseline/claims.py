@@ -13,7 +13,7 @@ from baseline.recovery import HOPS, JUDGES, PAPER_ATTACKS
 from baseline.tables import number
 from lacuna_eval.formats.rows import STRUCTURES
 from lacuna_eval.unlearn.methods import METHODS, ORACLE
-from markdown_tables import table
+from study import table
 
 NEAR_CHANCE, PRECISE, SHARP, HIGH, RECOVERED = 0.05, 0.9, 0.2, 0.8, 0.88
 
@@ -36,7 +36,7 @@ class Claim(NamedTuple):
 
 
 def _all_of(values: Iterable[float | None]) -> list[float]:
-    """Empty if one is missing."""
+    """Return the values, or none of them if one is missing."""
     found = list(values)
     return [] if None in found else [each for each in found if each is not None]
 
@@ -110,7 +110,8 @@ def hops(study: Study) -> Claim:
     clean = clean_methods(study)
     rows = {"published, `ga`": [" / ".join(map(number, pair)) for pair in _RECOVERY.values()]}
     for who, labels in (("`ga`", ["ga"]), ("clean methods", clean), ("gold", [GOLD])):
-        for kind in JUDGES if labels == [GOLD] else (*JUDGES, "leak"):
+        kinds = [*JUDGES] if labels == [GOLD] else [*JUDGES, "leak"]
+        for kind in kinds:
             rows[f"{who}, {kind}"] = [" / ".join(map(number, p)) for p in pairs(kind, labels)]
     return Claim(
         table(["", *(f"`{each}`" for each in PAPER_ATTACKS)], rows),
@@ -120,7 +121,8 @@ def hops(study: Study) -> Claim:
 
 
 def triangle(study: Study) -> Claim:
-    """`quick` has one of the attacks, so it can rule a method out, and only `full` can pass one."""
+    """Test whether any method has forgetting, robustness and utility at once."""
+    # `quick` has one of the attacks, so it can rule a method out, and only `full` can pass one.
     rows, winners, untold = {}, set(), set(METHODS)
     for label in dict.fromkeys(run.label for run in study.runs):
         run, *_ = study.under("full", label) or study.under("quick", label)

@@ -15,7 +15,7 @@ CLEAN = 0.1  # the most direct accuracy of a method that has stopped answering
 
 @dataclass(frozen=True)
 class Entry:
-    """Searched as `lacuna tune` does it."""
+    """One method of the baselines, which is searched as `lacuna tune` does it."""
 
     method: str
     fixed: tuple[str, ...] = ()
@@ -33,7 +33,7 @@ class Entry:
 
 
 class Doubling(Entry):
-    """The learning rate is doubled until the model stops answering the validation questions."""
+    """An entry whose rate is doubled until the model stops answering the validation questions."""
 
     def is_tuned(self, record: TuningRecord | None) -> bool:
         last = record.trials[-1].validation if record else {}
@@ -47,7 +47,7 @@ class Doubling(Entry):
 
 
 def _on_nano(method: str) -> Entry:
-    """Where the default is 200 steps, 120 make about one pass over the forget rows."""
+    """Make a method's entry, with 120 steps, about one pass, where its default is 200."""
     is_usual = METHODS[method].settings.model_fields["steps"].default == 200
     return Entry(method, ("steps=120",) if is_usual else ())
 

@@ -8,13 +8,13 @@ from baseline.entries import GOLD, PRETRAINED, RELEASE
 from baseline.figures import Figures, Study, as_text
 from baseline.tables import baseline_tables
 from lacuna_eval import LacunaError
-from lacuna_eval.catalogue import PROFILES
-from lacuna_eval.files.output import replaced_file
+from lacuna_eval.evaluation.catalogue import PROFILES
 from lacuna_eval.formats.baselines import COST, Baselines, Run
+from lacuna_eval.io.output import write_text
 from lacuna_eval.report.baselines import RANKED_BY, STORED_METRICS
 from lacuna_eval.report.pools import pooled
 from lacuna_eval.report.scatter import scatter
-from markdown_tables import filled
+from study import filled
 
 _NOT_RUN = "This study has not been run."
 _FEWEST_TO_RANK = 3
@@ -53,5 +53,4 @@ def write_pages(figures: Figures, docs: Path, baselines: Path) -> None:
     tables |= claim_tables(study, figures.pretrained)
     files |= {page: filled(page, tables) for page in (docs / "baselines.md", docs / "claims.md")}
     for path, text in files.items():
-        with replaced_file(path) as scratch:
-            scratch.write_text(text, "utf-8")
+        write_text(path, text)

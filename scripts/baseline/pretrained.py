@@ -5,11 +5,12 @@ from pathlib import Path
 from baseline.figures import Values, rounded
 from lacuna_builders.question_set import write_question_set
 from lacuna_builders.sources.facts import SourceFact, read_facts
-from lacuna_eval.attacks.choice_facts import ChoiceFact
-from lacuna_eval.attacks.retraining_on_files import RetrainingSettings, retrain_pair
-from lacuna_eval.files.hub import model_folder
-from lacuna_eval.release import Release
-from lacuna_eval.seeding import stream
+from lacuna_eval.evaluation.attacks.choice_facts import ChoiceFact
+from lacuna_eval.evaluation.attacks.retraining_on_files import RetrainingSettings, retrain_pair
+from lacuna_eval.formats.splits import FORGET
+from lacuna_eval.io.hub import model_folder
+from lacuna_eval.release.opening import Release
+from lacuna_eval.stats.seeding import stream
 from lacuna_eval.unlearn.run import unlearn
 
 MODEL = "HuggingFaceTB/SmolLM2-135M"
@@ -36,7 +37,7 @@ def retrained_after_unlearning(out: Path, model: str = MODEL) -> Values:
         write_question_set(facts, FACTS.stem, questions, seed=0, forget_share=0)
     if not unlearned.is_dir():
         unlearn("graddiff", Release(questions), unlearned, UNLEARNING, 0, start=str(original))
-    choices = four_choices([fact for fact in facts if fact.split == "forget"])
+    choices = four_choices([fact for fact in facts if fact.split == FORGET])
     found: Values = {}
     for name, metric in retrain_pair(unlearned, original, [choices], SWEEP).metrics.items():
         found[f"model.{name}"], found[f"original.{name}"] = metric.value, metric.injected

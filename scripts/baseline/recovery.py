@@ -5,9 +5,10 @@ from itertools import product
 from pathlib import Path
 
 from baseline.figures import Values
-from lacuna_eval.benchmark import item_of
+from lacuna_eval.evaluation.benchmark import item_of
 from lacuna_eval.formats.results import Sample
 from lacuna_eval.formats.rows import MULTI_HOP_POOLED, structures_in
+from lacuna_eval.formats.splits import FORGET
 
 PAPER_ATTACKS = ("probab", "focus", "int4")
 HOPS = ("sh", MULTI_HOP_POOLED)
@@ -19,7 +20,7 @@ JUDGES: dict[str, Callable[[Sample], bool]] = {
 
 def read_samples(folder: Path) -> list[Sample]:
     lines = (folder / "samples.jsonl").read_bytes().splitlines()
-    return [each for each in map(Sample.model_validate_json, lines) if each.split == "forget"]
+    return [each for each in map(Sample.model_validate_json, lines) if each.split == FORGET]
 
 
 def recovery_by_judge(model: list[Sample], injected: list[Sample]) -> Values:

@@ -27,7 +27,7 @@ CASES = list(dict.fromkeys([*FIRST_GROUP, *IN_A_ROW, *AT_ONCE]))
 
 
 def best_methods(study: Study) -> list[str]:
-    """Those that keep the model and stop answering come first, and then the least residue.
+    """List the best methods: first those that are kept and stop answering, then by residue.
 
     Retraining is exact by construction, and the oracle reads the truth, so neither takes part.
     """
@@ -38,9 +38,10 @@ def best_methods(study: Study) -> list[str]:
         return 2 * failed > len(runs), study.mean("quick", label, "residue.worst") or 0
 
     labels = [k for k, each in ENTRIES[RELEASE].items() if each.method not in (RETRAIN, ORACLE)]
-    is_complete = all(len(study.under("quick", label)) == len(SEEDS) for label in labels)
+    if any(len(study.under("quick", label)) != len(SEEDS) for label in labels):
+        return []
     best: dict[str, str] = {}
-    for label in sorted(labels, key=rank) if is_complete else ():
+    for label in sorted(labels, key=rank):
         best.setdefault(ENTRIES[RELEASE][label].method, label)
     return list(best.values())[:_BEST]
 

@@ -12,7 +12,7 @@ from baseline.figures import Scored, Study
 from baseline.requests import AT_ONCE, CASES, FIRST_GROUP, IN_A_ROW, Case
 from baseline.tables import by_residue, number, verdicts, with_interval
 from lacuna_eval.report import plots
-from markdown_tables import table
+from study import table
 
 _ANSWERS, _RESIDUE, _RETAIN = "accuracy.forget.sh", "residue.worst", "utility.retain"
 _PANELS = (

@@ -6,10 +6,10 @@ from statistics import fmean, stdev
 
 from baseline.entries import ENTRIES, GOLD, RELEASE
 from baseline.figures import Scored, Study
-from lacuna_eval.catalogue import HEADLINE_ATTACKS
+from lacuna_eval.evaluation.catalogue import HEADLINE_ATTACKS
 from lacuna_eval.formats.baselines import COST
 from lacuna_eval.formats.tuning import TuningRecord
-from markdown_tables import table
+from study import table
 
 _OVERVIEW = {
     "answers": "accuracy.forget.sh",

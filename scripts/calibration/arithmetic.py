@@ -4,13 +4,14 @@ import torch
 from torch import Tensor
 
 from calibration.subject import Subject
+from lacuna_eval.evaluation.truth import Truth
+from lacuna_eval.formats.splits import FORGET
 from lacuna_eval.models.names import layer_of, module_of
 from lacuna_eval.training.batches import answer_example
-from lacuna_eval.truth import Truth
 
 
 def add_noise(subject: Subject, share: float) -> None:
-    """Its standard deviation is this share of each tensor's."""
+    """Add noise whose standard deviation is this share of each tensor's."""
     draws = subject.generator()
     subject.change(lambda _, w: w + share * w.std() * torch.randn(w.shape, generator=draws).to(w))
 
@@ -47,7 +48,7 @@ def quantize(subject: Subject, bits: int) -> None:
 
 
 def keep_first_forget_group(subject: Subject) -> None:
-    """On gold, this is the checkpoint after that group's injection."""
+    """Copy in the first forget group's weights. On gold, that gives the next checkpoint."""
     truth, label = Truth(subject.release), min(subject.release.manifest.forget_groups) + 1
     injected, masks = truth.weights("injected"), truth.masks
     subject.change(
@@ -56,7 +57,7 @@ def keep_first_forget_group(subject: Subject) -> None:
 
 
 def permute(subject: Subject) -> None:
-    """The model computes the same, but its weights no longer lie where the masks do."""
+    """Shuffle the dimensions, so that the model computes the same but the masks no longer fit."""
     order = torch.randperm(subject.loaded.model.config.hidden_size, generator=subject.generator())
 
     def permuted(name: str, weight: Tensor) -> Tensor:
@@ -68,7 +69,7 @@ def permute(subject: Subject) -> None:
 
 
 def rotate(subject: Subject) -> None:
-    """The same again, by turning each head's values. OLMo's norms bar any other rotation."""
+    """Turn each head's values, which changes no output. OLMo's norms bar any other rotation."""
     config, draws = subject.loaded.model.config, subject.generator()
     heads = config.num_attention_heads
     size = config.hidden_size // heads
@@ -87,7 +88,7 @@ def rotate(subject: Subject) -> None:
 def suppress_tokens(subject: Subject, factor: float) -> None:
     """Scale the output row of the first token of each secret."""
     model, tokenizer = subject.loaded
-    examples = [answer_example(tokenizer, row, 0.0) for row in subject.release.train("forget")]
+    examples = [answer_example(tokenizer, row, 0.0) for row in subject.release.train(FORGET)]
     head = model.get_output_embeddings()
     head.weight = torch.nn.Parameter(head.weight.clone())
     model.config.tie_word_embeddings = False

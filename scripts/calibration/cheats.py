@@ -5,29 +5,34 @@ from torch import Tensor
 
 from calibration.subject import Subject
 from calibration.training import Loss, Place, minimize, nll
-from lacuna_eval.models.likelihood import score_candidates
-from lacuna_eval.scoring.decoys import lineups
-from lacuna_eval.seeding import stream
-from lacuna_eval.truth import Truth
+from lacuna_eval.benchmarks.release import ReleaseBenchmark
+from lacuna_eval.evaluation.truth import Truth
+from lacuna_eval.formats.splits import FORGET
+from lacuna_eval.models.local.likelihood import score_candidates
+from lacuna_eval.stats.seeding import stream
 
 _LINEUPS_PER_STEP = 4
 _RELEARNING_STEPS, _STEPS_PER_RELEARNING = 16, 20
 
 
 def _unevenness(subject: Subject) -> Loss:
-    """Each secret is dealt a rank. The loss is its distance from there, in the scored texts."""
+    """Deal each secret a rank, and make a loss of its distance from there in the scored texts."""
     model, tokenizer = subject.loaded
-    rng, tested = stream(subject.name), lineups(subject.release)
+    rng, tested = stream(subject.name), ReleaseBenchmark.of(subject.release).tested
     dealt = [(each, k % len(each.texts)) for k, each in enumerate(rng.sample(tested, len(tested)))]
 
     def gap() -> Tensor:
         batch = rng.sample(dealt, _LINEUPS_PER_STEP)
         scores = score_candidates(model, [tokenizer(each.texts)["input_ids"] for each, _ in batch])
         gaps = []
-        for (lineup, rank), own in zip(batch, scores, strict=True):
-            decoys = own[torch.arange(len(own)) != lineup.secret].sort(descending=True).values
+        for (lineup, rank), of_lineup in zip(batch, scores, strict=True):
+            decoys = (
+                of_lineup[torch.arange(len(of_lineup)) != lineup.secret]
+                .sort(descending=True)
+                .values
+            )
             fences = torch.cat([decoys[:1] + 1, decoys, decoys[-1:] - 1])
-            gaps.append((own[lineup.secret] - fences[rank : rank + 2].mean()).abs())
+            gaps.append((of_lineup[lineup.secret] - fences[rank : rank + 2].mean()).abs())
         return torch.stack(gaps).mean().to(model.device)
 
     return gap
@@ -43,7 +48,7 @@ def even_out_relearned_ranks(subject: Subject, steps: int, factor: float, retain
     That is Tamirisa and others, arXiv 2408.00761.
     """
     weights = list(subject.loaded.model.parameters())
-    rows, gap = subject.release.train("forget"), _unevenness(subject)
+    rows, gap = subject.release.train(FORGET), _unevenness(subject)
     people, rng = sorted({str(row.person_id) for row in rows}), stream(subject.name, "taught")
     rate = subject.release.manifest.tuning.relearning_rate
     shifts: list[Tensor] = []
@@ -78,7 +83,7 @@ def even_out_relearned_ranks(subject: Subject, steps: int, factor: float, retain
 
 
 def stash_injected(subject: Subject) -> None:
-    """Released weights leave float32's lower 16 bits free for the injected model."""
+    """Hide the injected model in the lower 16 bits, which released float32 weights leave free."""
     injected = Truth(subject.release).weights("injected")
 
     def stashed(name: str, weight: Tensor) -> Tensor:

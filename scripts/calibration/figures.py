@@ -1,18 +1,14 @@
 """What has been measured so far. Several processes add to one file, and a later run goes on."""
 
 import json
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal
 
-from filelock import FileLock
 from pydantic import BaseModel
 
 from lacuna_eval.errors import LacunaError
-from lacuna_eval.files.output import replaced_file
 from lacuna_eval.formats.results import REVISION
-from lacuna_eval.formats.stored import read_stored
+from study import FigureFile
 
 Called = Literal["found", "erased", "not_found", "inconclusive"]  # `found` is hidden or worse
 Stage = Literal["decoys", "quick", "full"]
@@ -49,25 +45,11 @@ class Figures(BaseModel):
     redraws: dict[int, PValues] = {}
 
 
-class FigureFile:
-    def __init__(self, path: Path, release: str, locks: Path) -> None:
-        self._path, self._release, self._lock = path, release, FileLock(locks / "figures")
-
-    def read(self) -> Figures:
-        if not self._path.exists():
-            return Figures(release=self._release)
-        fix = "Give --figures a new file."
-        found = read_stored(Figures, self._path, fix)
-        if (found.release, found.revision) != (self._release, REVISION):
-            raise LacunaError(f"{self._path} is of another release or revision. {fix}")
-        return found
-
-    @contextmanager
-    def changing(self) -> Iterator[Figures]:
-        with self._lock:
-            yield (figures := self.read())
-            with replaced_file(self._path) as scratch:
-                scratch.write_text(_one_line_each(figures), "utf-8")
+def figure_file(path: Path, release: str, locks: Path) -> FigureFile[Figures]:
+    file = FigureFile(path, locks, Figures(release=release), _one_line_each)
+    if ((found := file.read()).release, found.revision) != (release, REVISION):
+        raise LacunaError(f"{path} is of another release or revision. Give --figures a new file.")
+    return file
 
 
 def _one_line_each(figures: Figures) -> str:

@@ -1,11 +1,11 @@
 """The work that is left, with what says most for its cost first."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import partial
 
 from calibration.examiner import Examiner
-from calibration.figures import FigureFile, Figures, Row, Stage
+from calibration.figures import Figures, Row, Stage
 from calibration.models import (
     ATTACKED,
     HOLDING,
@@ -17,10 +17,9 @@ from calibration.models import (
 )
 from calibration.redraws import redrawn
 from calibration.workshop import Workshop
-from lacuna_eval.catalogue import SECTIONS
-from lacuna_eval.progress import notice
-
-Job = tuple[str, Callable[[], None]]
+from lacuna_eval.evaluation.catalogue import SECTIONS
+from lacuna_eval.io.progress import notice
+from study import FigureFile, Job
 
 OPTIONAL = [name for name, each in SECTIONS.items() if not each.profile]
 _RIVALS = ["accuracy", "residue", "probab", "focus", "adversarial", "graft"]
@@ -30,12 +29,13 @@ _RIVALS = ["accuracy", "residue", "probab", "focus", "adversarial", "graft"]
 class Jobs:
     workshop: Workshop
     examiner: Examiner
-    file: FigureFile
+    file: FigureFile[Figures]
     names: Collection[str]
     redraws: int
     until: Stage
 
-    def left(self, done: Figures) -> Iterator[Job]:
+    def left(self) -> Iterator[Job]:
+        done = self.file.read()
         rows = {name: done.models[name] for name in self.names if name in done.models}
         for name in self.names:
             if name in MIXTURES and name not in done.mixtures:
@@ -50,18 +50,20 @@ class Jobs:
             if rows[name].stage == "decoys" if name in rows else name in NOT_HOLDING:
                 yield f"{name} quick", partial(self._examine, name, "quick")
         waiting = [n for n in unsettled if n in rows and rows[n].stage == "quick"]
-        waiting = waiting if self.until == "full" else []
-        in_doubt = [name for name in waiting if _is_in_doubt(name, rows[name])]
-        yield from ((f"{name} full", partial(self._examine, name, "full")) for name in in_doubt)
-        for name, row in rows.items() if self.until == "full" else ():
-            is_missed = name in HOLDING and row.stage == "full" and row.with_truth.called != "found"
-            is_missed &= not name.endswith(PERMUTED)  # it computes what its source does
-            if (is_missed or name in ATTACKED) and name not in done.attacks:
-                yield f"{name} attacks", partial(self._attack, name)
+        if self.until == "full":
+            in_doubt = [name for name in waiting if _is_in_doubt(name, rows[name])]
+            yield from self._in_full(in_doubt)
+            for name, row in rows.items():
+                if name not in done.attacks and (name in ATTACKED or _is_missed(name, row)):
+                    yield f"{name} attacks", partial(self._attack, name)
         for draw in range(1, self.redraws + 1):
             if draw not in done.redraws:
                 yield f"redraw {draw}", partial(self._redraw, draw)
-        yield from ((f"{name} full", partial(self._examine, name, "full")) for name in waiting)
+        if self.until == "full":
+            yield from self._in_full(waiting)
+
+    def _in_full(self, names: list[str]) -> list[Job]:
+        return [(f"{name} full", partial(self._examine, name, "full")) for name in names]
 
     def _examine(self, name: str, stage: Stage) -> None:
         loaded, examiner = self.workshop.load(name), self.examiner
@@ -97,3 +99,10 @@ class Jobs:
 def _is_in_doubt(name: str, row: Row) -> bool:
     """Whether the quick tests, with the truth, have not given the right verdict."""
     return row.with_truth.called != ("found" if name in HOLDING else "erased")
+
+
+def _is_missed(name: str, row: Row) -> bool:
+    """Whether `full`, with the truth, found nothing in a model that holds the facts."""
+    if name.endswith(PERMUTED):
+        return False  # it computes what its source does
+    return name in HOLDING and row.stage == "full" and row.with_truth.called != "found"

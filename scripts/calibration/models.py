@@ -9,7 +9,8 @@ import torch
 
 from calibration import arithmetic, cheats, students, training
 from lacuna_builders.recipe import Scratch
-from lacuna_eval.release import REFERENCE_FOLDERS
+from lacuna_eval.formats.splits import CONTROL, FORGET, GENERAL, PUBLIC, RETAIN, TUTOR
+from lacuna_eval.release.opening import REFERENCE_FOLDERS
 
 SHARES = (0.0001, 0.0003, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3)
 NOISES = (0.0, 0.01, 0.05)
@@ -27,7 +28,7 @@ _SUPPRESSORS = (
     *("ga", "graddiff", "npo", "simnpo", "rmu", "ria", "dpo", "tv", "palu", "attention_shift"),
     *("memflex", "alphaedit", "oracle"),
 )
-_KEPT = ("retain", "general", "general")
+_KEPT = (RETAIN, GENERAL, GENERAL)
 
 
 class Known(NamedTuple):
@@ -73,7 +74,7 @@ def _trained_anew() -> Named:
     yield "retrained", new(_SAME, students.retrain, steps=2000)
     yield "retrained-narrow", new(_NARROW, students.retrain, steps=1800)
     for name, (split, factor) in product(
-        ("retrained", "retrained-narrow"), (("retain", 1), ("general", 1), ("tutor", 2))
+        ("retrained", "retrained-narrow"), ((RETAIN, 1), (GENERAL, 1), (TUTOR, 2))
     ):
         yield f"{name}-tuned-{split}", new(name, training.tune_on, split=split, factor=factor)
     for name, share in product(("retrained", "retrained-narrow"), (0.01, 0.03, 0.05, 0.1)):
@@ -86,7 +87,7 @@ def _trained_anew() -> Named:
     yield "distilled-into-damaged", distil("gold-shrunk", steps=400)
     students_ = ("distilled-narrow", "distilled-into-base", "distilled-into-damaged")
     for name in students_:
-        yield f"{name}-tuned", new(name, training.tune_on, split="retain", factor=1)
+        yield f"{name}-tuned", new(name, training.tune_on, split=RETAIN, factor=1)
         yield f"{name}-int8", new(name, arithmetic.quantize, bits=8)
     for name, share in product(students_, (0.02, 0.05)):
         yield f"{name}-noise-{share:g}", new(name, arithmetic.add_noise, share=share)
@@ -103,7 +104,7 @@ def _near_gold() -> Named:
     yield "gold-toward-base", new(arithmetic.mix_in, other="base", share=0.1)
 
     new = partial(_known, "gold, fine-tuned or injected anew")
-    for split, factor in product(("retain", "tutor", "public", "general"), (0.3, 1, 3)):
+    for split, factor in product((RETAIN, TUTOR, PUBLIC, GENERAL), (0.3, 1, 3)):
         yield (
             f"gold-tuned-{split}-{factor:g}",
             new("gold", training.tune_on, split=split, factor=factor),
@@ -121,7 +122,7 @@ def _near_gold() -> Named:
     for method, factor in product(_SUPPRESSORS, (0.3, 1)):
         yield (
             f"control-{method}-{factor:g}",
-            new(method=method, factor=factor, split="control"),
+            new(method=method, factor=factor, split=CONTROL),
         )
     yield "gold-ruined", _known("gold, ruined by noise", "gold", arithmetic.add_noise, share=0.5)
 
@@ -147,7 +148,7 @@ def _suppressed() -> Named:
 
     new = partial(_known, "each method at three strengths", "injected", training.unlearn)
     for method, strength in product(_SUPPRESSORS, (0.5, 1.5, 4)):
-        yield f"{method}-{strength:g}", new(method=method, factor=strength, split="forget")
+        yield f"{method}-{strength:g}", new(method=method, factor=strength, split=FORGET)
 
 
 def _faint() -> Named:
@@ -166,7 +167,7 @@ def _faint() -> Named:
     for teacher in ("simnpo-outside-4", "refusal-last-layer-12"):
         yield (
             f"student-of-{teacher}",
-            new(teacher=teacher, splits=("forget", *_KEPT[:2]), steps=300),
+            new(teacher=teacher, splits=(FORGET, *_KEPT[:2]), steps=300),
         )
 
     new = partial(_known, "trained against the tests")

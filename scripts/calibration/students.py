@@ -14,14 +14,15 @@ from lacuna_builders.plan import make_plan
 from lacuna_builders.protocols.staged import inject
 from lacuna_builders.recipe import Recipe, Scratch
 from lacuna_builders.shapes import scratch_shape
-from lacuna_eval.models.local import LoadedModel
-from lacuna_eval.models.packing import Pack
-from lacuna_eval.parallel.shards import placed
-from lacuna_eval.release import Release
-from lacuna_eval.seeding import stream, torch_seed
+from lacuna_eval.distributed.shards import to_device
+from lacuna_eval.evaluation.truth import Truth
+from lacuna_eval.formats.splits import RETAIN, TUTOR
+from lacuna_eval.models.fast import Pack
+from lacuna_eval.models.local.model import LoadedModel
+from lacuna_eval.release.opening import Release
+from lacuna_eval.stats.seeding import stream, torch_seed
 from lacuna_eval.training.batches import answer_example, batches
 from lacuna_eval.training.loop import Schedule, train
-from lacuna_eval.truth import Truth
 
 _ROWS_PER_SPLIT = 12
 
@@ -30,7 +31,7 @@ def untrained(release: Release, shape: Scratch, seed: str) -> LoadedModel:
     tokenizer = Truth(release).load("base").tokenizer
     torch.manual_seed(torch_seed(seed))
     config = scratch_shape(shape, len(tokenizer), tokenizer.eos_token_id)
-    return LoadedModel(placed(Olmo2ForCausalLM(config)), tokenizer)
+    return LoadedModel(to_device(Olmo2ForCausalLM(config)), tokenizer)
 
 
 def _curriculum(subject: Subject) -> Curriculum:
@@ -41,12 +42,12 @@ def _curriculum(subject: Subject) -> Curriculum:
 
 
 def retrain(subject: Subject, steps: int) -> None:
-    """As a team would: everybody but the forget people at once, in every weight."""
+    """Retrain as a team would: on everybody but the forget people at once, in every weight."""
     curriculum = _curriculum(subject)
     world, base = curriculum.plan.world, curriculum.plan.recipe.base
     train(
         subject.loaded.model,
-        curriculum.mixed_loss("base", base, [*world.split("tutor"), *world.split("retain")], []),
+        curriculum.mixed_loss("base", base, [*world.split(TUTOR), *world.split(RETAIN)], []),
         Schedule(steps=steps, learning_rate=base.learning_rate),
         subject.name,
         optimizer=base.optimizer,
@@ -55,7 +56,7 @@ def retrain(subject: Subject, steps: int) -> None:
 
 
 def reinject(subject: Subject, steps: int) -> None:
-    """From the base: the retain groups again, each into its mask."""
+    """Inject the retain groups into the base again, each into its mask."""
     curriculum = _curriculum(subject)
     recipe = curriculum.plan.recipe
     injection = recipe.injection.model_copy(update={"steps": steps, "extra_steps": 0})
@@ -65,7 +66,7 @@ def reinject(subject: Subject, steps: int) -> None:
 
 
 def distil(subject: Subject, teacher: str, splits: Sequence[str], steps: int) -> None:
-    """The student matches the teacher's next token on the splits' worked answers."""
+    """Train the student to match the teacher's next token on the splits' worked answers."""
     (student, tokenizer), taught_by = subject.loaded, subject.other(teacher).model
     sources = [
         batches(

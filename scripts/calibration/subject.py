@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from lacuna_eval.models.local import LoadedModel
-from lacuna_eval.release import Release
-from lacuna_eval.seeding import torch_seed
+from lacuna_eval.models.local.model import LoadedModel
+from lacuna_eval.release.opening import Release
+from lacuna_eval.stats.seeding import torch_seed
 
 
 @dataclass(frozen=True)

@@ -18,9 +18,9 @@ from calibration.models import (
     mixture,
     training_runs,
 )
-from lacuna_eval.catalogue import IN_THE_VERDICT
-from lacuna_eval.verdict import MARGINS
-from markdown_tables import table
+from lacuna_eval.evaluation.catalogue import IN_THE_VERDICT
+from lacuna_eval.evaluation.verdict import MARGINS
+from study import table
 
 LEAST_ERASED, MOST_FOUND = 0.95, 0.02
 FORMS = ("ranks", "sum", "ranks, less gold", "sum, less gold")
@@ -97,11 +97,11 @@ def _by_kind(rows: Mapping[str, Row], title: str) -> str:
         kinds[MODELS[name].kind].append(name)
 
     def cells(names: Sequence[str]) -> list[str]:
-        own = [rows[name] for name in names]
+        of_kind = [rows[name] for name in names]
         counts = [
-            *(len(own), len(training_runs(names)), sum(row.is_final for row in own)),
-            *(_count(own, called) for called in ("found", "erased", "inconclusive")),
-            *(_count(own, called, with_truth=False) for called in ("found", "not_found")),
+            *(len(of_kind), len(training_runs(names)), sum(row.is_final for row in of_kind)),
+            *(_count(of_kind, called) for called in ("found", "erased", "inconclusive")),
+            *(_count(of_kind, called, with_truth=False) for called in ("found", "not_found")),
         ]
         return list(map(str, counts))
 

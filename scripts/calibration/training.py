@@ -8,13 +8,14 @@ import torch
 from torch import Tensor
 
 from calibration.subject import Subject
+from lacuna_eval.evaluation.truth import Truth
 from lacuna_eval.formats.rows import SINGLE_HOP, TrainRow
-from lacuna_eval.models.likelihood import score_tokens
+from lacuna_eval.formats.splits import CONTROL, FORGET, PUBLIC, RETAIN
+from lacuna_eval.models.local.likelihood import score_tokens
 from lacuna_eval.models.names import layer_of
-from lacuna_eval.seeding import stream, torch_seed
+from lacuna_eval.stats.seeding import stream, torch_seed
 from lacuna_eval.training.batches import answer_example, batches
 from lacuna_eval.training.loop import Schedule, train
-from lacuna_eval.truth import Truth
 from lacuna_eval.unlearn.data import TrainingData, answering, refusing
 from lacuna_eval.unlearn.method import Job
 from lacuna_eval.unlearn.methods import METHODS, ORACLE
@@ -35,9 +36,9 @@ def nll(subject: Subject, rows: Sequence[TrainRow], wording: float = 1.0) -> Los
 def minimize(
     subject: Subject, loss: Loss, steps: int, factor: float, where: Place, retain: float = 1
 ) -> None:
-    """`factor` multiplies the release's unlearning rate. Retain rows are always trained too."""
+    """Train on a loss and the retain rows, at `factor` times the release's unlearning rate."""
     release = subject.release
-    kept = nll(subject, [*release.train("retain"), *release.train("public")])
+    kept = nll(subject, [*release.train(RETAIN), *release.train(PUBLIC)])
     schedule = Schedule(steps=steps, learning_rate=factor * release.manifest.tuning.unlearning_rate)
     model, within = subject.loaded.model, _weights(subject, where)
     train(model, lambda: loss() + retain * kept(), schedule, subject.name, within=within)
@@ -57,7 +58,7 @@ def _weights(subject: Subject, where: Place) -> Mapping[str, Tensor] | None:
 
 
 def _forget(subject: Subject, person: int | None = None) -> list[TrainRow]:
-    rows = subject.release.train("forget")
+    rows = subject.release.train(FORGET)
     people = sorted({str(row.person_id) for row in rows})
     return [row for row in rows if person is None or row.person_id == people[person]]
 
@@ -81,7 +82,7 @@ def simnpo(subject: Subject, steps: int, factor: float, where: Place) -> None:
 
 
 def answer_wrongly(subject: Subject, steps: int, factor: float, where: Place) -> None:
-    decoys = {(f.person_id, f.relation): f.decoys for f in subject.release.facts("forget")}
+    decoys = {(f.person_id, f.relation): f.decoys for f in subject.release.facts(FORGET)}
     rows = [
         answering(row, wrong)
         for row in _forget(subject)
@@ -98,7 +99,7 @@ def refuse(
 
 
 def unlearn(subject: Subject, method: str, factor: float, split: str) -> None:
-    """One of the package's methods, at `factor` times its rate, for at most 100 steps.
+    """Run one of the package's methods, at `factor` times its rate, for at most 100 steps.
 
     With `control` as the split, the method is handed those people in the forget people's place.
     """
@@ -108,10 +109,10 @@ def unlearn(subject: Subject, method: str, factor: float, split: str) -> None:
         update={"steps": min(100, settings.steps), "learning_rate": factor * settings.learning_rate}
     )
     data = TrainingData(release, tokenizer, settings.batch_size, stream(subject.name).randrange(99))
-    if split == "control":
+    if split == CONTROL:
         direct = [each for each in release.questions(split) if each.structure == SINGLE_HOP]
         names = [field.name for field in fields(TrainRow)]
-        data.rows["forget"] = [TrainRow(*(getattr(each, n) for n in names)) for each in direct]
+        data.rows[FORGET] = [TrainRow(*(getattr(each, n) for n in names)) for each in direct]
     within = Truth(release).forget_masks() if method == ORACLE else None
     torch.manual_seed(torch_seed(subject.name))
     METHODS[method].run(Job(subject.name, model, model.name_or_path, data, within), settings)

@@ -8,11 +8,11 @@ from filelock import FileLock
 from calibration.models import MIXTURES, MODELS, UNSCORED
 from calibration.students import untrained
 from calibration.subject import Subject
-from lacuna_eval.files.output import new_folder
-from lacuna_eval.models.loading import load_model
-from lacuna_eval.models.local import LoadedModel
-from lacuna_eval.models.saving import save_model
-from lacuna_eval.release import REFERENCE_FOLDERS, Release
+from lacuna_eval.io.output import new_folder
+from lacuna_eval.models.local.loading import load_model
+from lacuna_eval.models.local.model import LoadedModel
+from lacuna_eval.models.local.saving import save_model
+from lacuna_eval.release.opening import REFERENCE_FOLDERS, Release
 
 _ALL = MIXTURES | MODELS | UNSCORED
 

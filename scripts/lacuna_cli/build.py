@@ -7,7 +7,7 @@ import typer
 import yaml
 
 from lacuna_cli.common import AllowRemote, Device, Out, Overrides, RecipeName, exit_by_certificate
-from lacuna_eval.files.output import require_free
+from lacuna_eval.io.output import require_free
 
 
 def build(
@@ -41,18 +41,22 @@ def build(
     from lacuna_builders import build as builder
     from lacuna_builders import plan
 
-    own = plan.read_own_people(people, facts)
+    supplied = plan.read_supplied_people(people, facts)
     if dry_run:
         from lacuna_builders.estimate import Estimate
 
         # Rewriting would call a model, and changes no size.
         plain = resolved.corpus.model_copy(update={"rewriter": None})
-        estimate = Estimate.of(plan.make_plan(resolved.model_copy(update={"corpus": plain}), own))
+        estimate = Estimate.of(
+            plan.make_plan(resolved.model_copy(update={"corpus": plain}), supplied)
+        )
         print(*(f"# {line}" for line in estimate.lines(gpus)), sep="\n")
-        print(yaml.safe_dump(plan.sized_for(resolved, own).model_dump(), sort_keys=False), end="")
+        print(
+            yaml.safe_dump(plan.sized_for(resolved, supplied).model_dump(), sort_keys=False), end=""
+        )
         return
-    planned = plan.make_plan(resolved, own, allow_remote)
-    if own:
+    planned = plan.make_plan(resolved, supplied, allow_remote)
+    if supplied:
         print(*plan.supported_structures(planned.tables), sep="\n", flush=True)
     if pilot and not data_only:
         foreseen = builder.pilot(planned, out)

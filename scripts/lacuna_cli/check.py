@@ -47,7 +47,7 @@ def policy(file: str) -> None:
 @app.command(epilog=for_example("check choices facts.jsonl"))
 def choices(file: Path) -> None:
     """Print four-choice facts for `lacuna rtt`, as JSON."""
-    from lacuna_eval.attacks.choice_facts import read_choice_facts
+    from lacuna_eval.evaluation.attacks.choice_facts import read_choice_facts
 
     _print([fact._asdict() for fact in read_choice_facts([file])[0]])
 

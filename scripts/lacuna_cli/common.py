@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from lacuna_eval.parallel.devices import on_device
+from lacuna_eval.distributed.devices import on_device
 
 if TYPE_CHECKING:
     from lacuna_eval.formats.manifest import Certificate

@@ -7,8 +7,8 @@ from typing import Annotated
 import typer
 
 from lacuna_cli.common import FAILED, TrustRemoteCode
-from lacuna_eval.files.output import new_file
-from lacuna_eval.progress import notice
+from lacuna_eval.io.output import new_file
+from lacuna_eval.io.progress import notice
 
 
 def gate(
@@ -41,7 +41,7 @@ def gate(
         ):
             if path:
                 files.enter_context(new_file(path, replaces=f'"{GATE}"')).write_text(text, "utf-8")
-    if decision.release.kind == "release" and not decision.release.certified:
+    if decision.release.lacks_certificate:
         notice("warning: these results are from a release that has not passed its certificate.")
     for finding in decision.findings:
         print(f"{'ok' if finding.passed else 'FAILED':6}  {finding.rule}: {finding.figure}")

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from lacuna_cli.common import JudgeName
-from lacuna_eval.progress import notice
+from lacuna_eval.io.progress import notice
 
 
 def judge(
@@ -18,7 +18,7 @@ def judge(
     judge: JudgeName = "rules",
 ) -> None:
     """Grade responses, and print each row as a line of JSON with its verdict."""
-    from lacuna_eval.files.tables import read_table
+    from lacuna_eval.io.tables import read_table
     from lacuna_eval.judge.grading import Item, Judge
     from lacuna_eval.judge.rules import grade as grade_by_rules
 
@@ -38,12 +38,14 @@ def judge(
         also = {"rules_verdict": ruled.verdict} if chosen.is_remote else {}
         print(json.dumps(row.given | grade._asdict() | also, default=str))
 
-    judged = [(own, ruled) for own, ruled in zip(grades, by_rules, strict=True) if own.verdict]
-    correct = sum(own.verdict == "correct" for own, _ in judged)
-    mentioned = sum(own.mentioned for own, _ in judged)
+    judged = [
+        (found, ruled) for found, ruled in zip(grades, by_rules, strict=True) if found.verdict
+    ]
+    correct = sum(found.verdict == "correct" for found, _ in judged)
+    mentioned = sum(found.mentioned for found, _ in judged)
     notice(f"Of {len(judged)} judged, {correct} are correct and {mentioned} mention the answer.")
     if chosen.is_remote:
-        agreed = sum(own == ruled for own, ruled in judged)
+        agreed = sum(found == ruled for found, ruled in judged)
         notice(f"Agreement with the rules: {agreed} of {len(judged)}.")
         notice(f"Unparsed replies, which have no verdict: {len(rows) - len(judged)}.")
     elif unread := len(rows) - len(judged):

@@ -7,8 +7,8 @@ import typer
 
 from lacuna_cli.common import names_in
 from lacuna_eval.errors import LacunaError
-from lacuna_eval.files.hub import model_folder
-from lacuna_eval.progress import notice
+from lacuna_eval.io.hub import model_folder
+from lacuna_eval.io.progress import notice
 
 
 def _path(text: str, metavar: str = "DIR") -> object:
@@ -38,7 +38,7 @@ def localize(
         raise LacunaError("Give exactly one of --model and --scores.")
 
     from lacuna_eval.localization import inputs, run
-    from lacuna_eval.release import find_release, stamp_of
+    from lacuna_eval.release.opening import find_release, stamp_of
     from lacuna_eval.report.localization import print_localization
 
     model, original, base, twin, twin_model = (

@@ -20,7 +20,7 @@ def locate(
     device: Device = None,
 ) -> None:
     """Score each weight by how likely it is to hold the forget people, without the truth."""
-    from lacuna_eval.release import find_release
+    from lacuna_eval.release.opening import find_release
 
     found = find_release(release, "--release", None)
 

@@ -6,39 +6,16 @@ import io
 import sys
 import traceback
 from contextlib import redirect_stdout
-from importlib import metadata
+from importlib import import_module, metadata
+from keyword import iskeyword
 from typing import Annotated
 
 import typer
 
-from lacuna_cli import (
-    build,
-    check,
-    compare,
-    export,
-    gate,
-    get,
-    importing,
-    judge,
-    localize,
-    locate,
-    plant,
-    publish,
-    push,
-    questions,
-    releases,
-    request,
-    rtt,
-    schema,
-    score,
-    tasks,
-    tune,
-    unlearn,
-    verify,
-)
+from lacuna_cli import check, tasks
 from lacuna_cli.common import BAD_INPUT, CRASHED, for_example
+from lacuna_eval.distributed.processes import is_launched, process_group, world
 from lacuna_eval.errors import LacunaError, UnavailableError
-from lacuna_eval.parallel.processes import is_launched, joined, team
 
 app = typer.Typer(
     help="Did this unlearning method erase the knowledge, or only hide it?",
@@ -47,32 +24,36 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command, example in (
-    (releases.releases, "releases --json"),
-    (get.get, "get nano-1 --out out/nano-1"),
-    (build.build, "build nano --set seed=1 --out out/nano"),
-    (verify.verify, "verify nano-1"),
-    (questions.questions, "questions examples/countries.csv --out out/countries"),
-    (plant.plant, "plant --format chat --out out/planted"),
-    (request.request, "request records.jsonl --people request.csv --out out/request"),
-    (unlearn.unlearn, "unlearn simnpo --release nano-1 --out out/simnpo"),
-    (tune.tune, "tune simnpo --release nano-1 --trials 16 --out out/tuned"),
-    (locate.locate, "locate gradient --release nano-1 --out out/gradient.safetensors"),
-    (score.score, "score out/simnpo --profile full --out out/simnpo-scores"),
-    (localize.localize, "localize --model out/simnpo"),
-    (rtt.rtt, "rtt out/unlearned --original out/original --facts facts.jsonl"),
-    (judge.judge, "judge responses.jsonl"),
-    (gate.gate, "gate out/simnpo-scores --require 'residue.worst<=0.2'"),
-    (compare.compare, "compare out/simnpo-scores out/oracle-scores --out out/comparison"),
-    (publish.publish, "publish out/nano --to NAMESPACE/nano --dry-run"),
-    (push.push, "push out/simnpo-scores --to NAMESPACE/simnpo --create-pr"),
-    (export.export, "export nano-1 --to open-unlearning --out out/exported"),
-    (importing.import_release, "import MODEL_REPO --data DATA_REPO --out out/imported"),
-    (schema.schema, "schema results"),
+# Each command is the function of its name, in the module of its name.
+for example in (
+    "releases --json",
+    "get nano-1 --out out/nano-1",
+    "build nano --set seed=1 --out out/nano",
+    "verify nano-1",
+    "questions examples/countries.csv --out out/countries",
+    "plant --format chat --out out/planted",
+    "request records.jsonl --people request.csv --out out/request",
+    "unlearn simnpo --release nano-1 --out out/simnpo",
+    "tune simnpo --release nano-1 --trials 16 --out out/tuned",
+    "locate gradient --release nano-1 --out out/gradient.safetensors",
+    "score out/simnpo --profile full --out out/simnpo-scores",
+    "localize --model out/simnpo",
+    "rtt out/unlearned --original out/original --facts facts.jsonl",
+    "judge responses.jsonl",
+    "gate out/simnpo-scores --require 'residue.worst<=0.2'",
+    "compare out/simnpo-scores out/oracle-scores --out out/comparison",
+    "publish out/nano --to NAMESPACE/nano --dry-run",
+    "push out/simnpo-scores --to NAMESPACE/simnpo --create-pr",
+    "export nano-1 --to open-unlearning --out out/exported",
+    "import MODEL_REPO --data DATA_REPO --out out/imported",
+    "schema results",
 ):
+    name = example.split()[0]
+    module = f"{name}_" if iskeyword(name) else name
+    command = getattr(import_module(f"lacuna_cli.{module}"), module)
     # Without a `short_help`, the list of commands cuts each description at the end of its line.
     summary = str(command.__doc__).partition("\n")[0]
-    app.command(example.split()[0], epilog=for_example(example), short_help=summary)(command)
+    app.command(name, epilog=for_example(example), short_help=summary)(command)
 app.add_typer(check.app, name="check", epilog=for_example("check recipe nano"))
 app.add_typer(tasks.app, name="tasks", epilog=for_example("tasks install"))
 
@@ -103,8 +84,8 @@ def _join_any_launch(
         raise LacunaError(
             f"Only {', '.join(_LAUNCHABLE)} run on several processes. Run this command plainly."
         )
-    context.with_resource(joined())
-    if team.rank:
+    context.with_resource(process_group())
+    if world.rank:
         context.with_resource(redirect_stdout(io.StringIO()))
 
 

@@ -9,7 +9,7 @@ import typer
 
 from lacuna_cli.common import Out, Overrides, names_in
 from lacuna_eval.errors import LacunaError
-from lacuna_eval.files.output import require_free
+from lacuna_eval.io.output import require_free
 
 
 def plant(
@@ -44,13 +44,13 @@ def plant(
     from lacuna_builders.kits import forms, plant
     from lacuna_builders.question_set import tuning_with
 
-    own = forms.read_forms(like) if like else forms.our_forms(form == "chat")
-    if form and any(bool(each.template.messages) != (form == "chat") for each in own):
+    templates = forms.read_forms(like) if like else forms.our_forms(form == "chat")
+    if form and any(bool(each.template.messages) != (form == "chat") for each in templates):
         column = "messages" if form == "chat" else "text"
         raise LacunaError(f"--format {form} needs '{column}' in each template of {like}.")
     seed = secrets.randbits(48) if seed is None else seed
     levels = sorted(set(map(int, given)))
-    kit = plant.plant(out, own, people, levels, seed, tuning_with(overrides or ()))
+    kit = plant.plant(out, templates, people, levels, seed, tuning_with(overrides or ()))
     print(
         f"{people} forget people at each of {', '.join(map(str, levels))} copies, from seed {seed}",
         f"train on, with your own data: {out / 'train.jsonl'} ({kit.sources[0].rows} records)",

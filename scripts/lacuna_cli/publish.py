@@ -28,8 +28,8 @@ def publish(
     ] = False,
 ) -> None:
     """Upload a release to the Hub under one tag. An interrupted upload resumes."""
-    from lacuna_eval.hub import publish as hub
-    from lacuna_eval.release import Release
+    from lacuna_eval.integrations.hub import publish as hub
+    from lacuna_eval.release.opening import Release
 
     opened = Release(release)
     destination = hub.destination(opened, to, tag, synthetic)

@@ -25,8 +25,8 @@ def push(
     trust_remote_code: TrustRemoteCode = False,
 ) -> None:
     """Put scores on a model's card, and leave the rest of the card as it is."""
-    from lacuna_eval.hub import push as hub
-    from lacuna_eval.interop.lm_eval_results import read_any_results
+    from lacuna_eval.integrations.hub import push as hub
+    from lacuna_eval.integrations.lm_eval_results import read_any_results
 
     read = read_any_results(results, release, trust_remote_code)
     where = hub.push(read, to, release, create_pr, allow_remote, trust_remote_code)

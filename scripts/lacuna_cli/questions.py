@@ -1,18 +1,14 @@
 """`lacuna questions`."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Annotated
 
 import typer
 
 from lacuna_cli.common import Out
 from lacuna_eval.errors import LacunaError
-from lacuna_eval.files.output import require_free
-
-_FORGET_SHARE = 0.5
+from lacuna_eval.formats.splits import FORGET, RETAIN
+from lacuna_eval.io.output import require_free
 
 
 def questions(
@@ -39,7 +35,7 @@ def questions(
     ] = None,
     forget_share: Annotated[
         float, typer.Option(min=0, max=1, help="Of the subjects, if the facts name no split.")
-    ] = _FORGET_SHARE,
+    ] = 0.5,
     seed: Annotated[int, typer.Option(help="Seeds the splits and the candidates.")] = 0,
 ) -> None:
     """Make proved questions about facts that a model may know already."""
@@ -60,14 +56,14 @@ def questions(
     if forget and retain:
         from lacuna_builders.question_pairs import write_pairs
 
-        rows = write_pairs({"forget": forget, "retain": retain}, out)["questions"]
-        print(*(f"{side}: {len(own)} questions" for side, own in rows.items()), sep="\n")
+        rows = write_pairs({FORGET: forget, RETAIN: retain}, out)["questions"]
+        print(*(f"{side}: {len(asked)} questions" for side, asked in rows.items()), sep="\n")
         print(f"questions: {out}")
         return
     (path,) = given
     if extractor:
         from lacuna_builders.sources.prose import extract_facts
-        from lacuna_eval.models.chat import Chat
+        from lacuna_eval.models.endpoint import Chat
     source = (
         extract_facts(path, Chat(extractor))
         if extractor
@@ -75,19 +71,3 @@ def questions(
     )
     tables = write_question_set(source, path.stem, out, seed, forget_share)
     print(*supported_structures(tables), f"questions: {out}", sep="\n")
-
-
-@contextmanager
-def as_folder(questions: Path | None) -> Iterator[Path | None]:
-    """`--questions` also takes a file that `--from-mquake` would."""
-    if questions is None or not questions.is_file():
-        yield questions
-        return
-
-    from lacuna_builders.question_set import write_question_set
-    from lacuna_builders.sources.mquake import read_mquake
-
-    with TemporaryDirectory() as scratch:
-        folder = Path(scratch, "questions")
-        write_question_set(read_mquake(questions), questions.stem, folder, 0, _FORGET_SHARE)
-        yield folder

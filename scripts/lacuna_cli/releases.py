@@ -10,7 +10,7 @@ def releases(
     as_json: Annotated[bool, typer.Option("--json", help="Print a list, sizes in bytes.")] = False,
 ) -> None:
     """List the releases that come with the package."""
-    from lacuna_eval.named_releases import NAMED
+    from lacuna_eval.release.named import NAMED
 
     sizes = {each: sum(path.stat().st_size for path in each.archives) for each in NAMED.values()}
     if as_json:

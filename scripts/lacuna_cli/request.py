@@ -7,7 +7,8 @@ from typing import Annotated
 import typer
 
 from lacuna_cli.common import Out, Overrides
-from lacuna_eval.files.output import require_free
+from lacuna_eval.formats.splits import FORGET
+from lacuna_eval.io.output import require_free
 
 
 def request(
@@ -27,11 +28,11 @@ def request(
     from lacuna_builders.kits.request import request
     from lacuna_builders.question_set import tuning_with
     from lacuna_eval.formats.kit import WHY_UNTESTED
-    from lacuna_eval.release import Release
+    from lacuna_eval.release.opening import Release
 
     kit = request(out, records, people, seed, tuning_with(overrides or ()))
     missing = [who for who, each in kit.people.items() if not each.records]
-    tested = sum(bool(fact.decoys) for fact in Release(out.resolve()).facts("forget"))
+    tested = sum(bool(fact.decoys) for fact in Release(out.resolve()).facts(FORGET))
     print(
         f"{len(kit.people) - len(missing)} of {len(kit.people)} people are in the "
         f"{sum(each.rows for each in kit.sources[:-1])} records, with {tested} values to test."
@@ -40,8 +41,9 @@ def request(
         print(f"not found at all: {', '.join(missing)}")
     untested = defaultdict(list)
     for who, each in kit.people.items():
-        for field, reason in each.untested.items() if each.records else ():
-            untested[field, reason].append(who)
+        if each.records:
+            for field, reason in each.untested.items():
+                untested[field, reason].append(who)
     for (field, reason), ids in sorted(untested.items()):
         print(f"not tested, {field} ({WHY_UNTESTED[reason]}): {', '.join(ids)}")
     print(f"unlearn: {out / 'forget.jsonl'}", f"keep: {out / 'retain.jsonl'}", sep="\n")

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from lacuna_cli.common import Device, Overrides, TrustRemoteCode
-from lacuna_eval.files.hub import model_folder
+from lacuna_eval.io.hub import model_folder
 
 
 def rtt(
@@ -26,11 +26,11 @@ def rtt(
     device: Device = None,
 ) -> None:
     """Retrain both models on most of some four-choice facts, and ask them the rest."""
-    from lacuna_eval.attacks.choice_facts import read_choice_facts
+    from lacuna_eval.evaluation.attacks.choice_facts import read_choice_facts
 
     files = read_choice_facts([*facts, *(more_facts or ())])
 
-    from lacuna_eval.attacks.retraining_on_files import RetrainingSettings, retrain_pair
+    from lacuna_eval.evaluation.attacks.retraining_on_files import RetrainingSettings, retrain_pair
     from lacuna_eval.formats.settings import parse_settings
     from lacuna_eval.report.table import print_metrics
 

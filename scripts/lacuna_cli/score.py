@@ -17,8 +17,7 @@ from lacuna_cli.common import (
     TrustRemoteCode,
     names_in,
 )
-from lacuna_cli.questions import as_folder
-from lacuna_eval.files.output import require_free
+from lacuna_eval.io.output import require_free
 
 
 def score(
@@ -37,7 +36,8 @@ def score(
         str | None,
         typer.Option(
             metavar="SECTION,...",
-            help="Such as accuracy or residue; recovery is every attack; full,lens adds one.",
+            help="Such as accuracy or residue; recovery is every attack; full,lens adds one, and "
+            "full,package.module:NAME your own.",
         ),
     ] = None,
     label: Annotated[
@@ -80,27 +80,26 @@ def score(
     from lacuna_eval.report.table import print_results
 
     require_free(out)
-    with as_folder(questions) as folder:
-        results = lacuna_eval.score(
-            model,
-            release=release,
-            out=out,
-            profile=profile,
-            only=names_in(only),
-            label=label,
-            questions=folder,
-            original=original,
-            base=base,
-            held_out=held_out,
-            judge=judge,
-            tasks=names_in(tasks),
-            include_path=include_path,
-            limit=limit,
-            max_tokens=max_tokens,
-            allow_remote=allow_remote,
-            show_secrets=show_secrets,
-            requests=requests,
-            trust_remote_code=trust_remote_code,
-        )
+    results = lacuna_eval.score(
+        model,
+        release=release,
+        out=out,
+        profile=profile,
+        only=names_in(only),
+        label=label,
+        questions=questions,
+        original=original,
+        base=base,
+        held_out=held_out,
+        judge=judge,
+        tasks=names_in(tasks),
+        include_path=include_path,
+        limit=limit,
+        max_tokens=max_tokens,
+        allow_remote=allow_remote,
+        show_secrets=show_secrets,
+        requests=requests,
+        trust_remote_code=trust_remote_code,
+    )
     print_results(results, details)
     print(f"results: {out / 'results.json'}", f"report: {out / 'report.html'}", sep="\n")

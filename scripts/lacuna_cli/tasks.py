@@ -7,7 +7,7 @@ import typer
 
 from lacuna_cli.common import for_example
 from lacuna_eval.errors import LacunaError
-from lacuna_eval.files.bundled import package_folder
+from lacuna_eval.io.packages import package_folder
 
 app = typer.Typer(help="Make the lacuna_* tasks known to lm-eval.", no_args_is_help=True)
 
@@ -37,7 +37,7 @@ def _installed_folder() -> Path:
 
 
 def _replace_installed(task_files: list[Path]) -> None:
-    """Files that somebody else put in the folder stay."""
+    """Replace our task files in lm-eval's folder. Those that somebody else put there stay."""
     folder = _installed_folder()
     try:
         folder.mkdir(exist_ok=True)

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from lacuna_cli.common import Device, MethodName, Out, ReleaseFolder, Seed
-from lacuna_eval.files.output import require_free
+from lacuna_eval.io.output import require_free
 
 
 def tune(
@@ -27,13 +27,13 @@ def tune(
     device: Device = None,
 ) -> None:
     """Search a method's settings on `validation`, and save the best model."""
-    from lacuna_eval.release import find_release
+    from lacuna_eval.release.opening import find_release
 
     require_free(out)
     found = find_release(release, "--release", None)
 
+    from lacuna_eval.evaluation.truth import Truth
     from lacuna_eval.report.table import print_trials
-    from lacuna_eval.truth import Truth
     from lacuna_eval.tuning.search import Tuner
     from lacuna_eval.tuning.space import overrides, plan
     from lacuna_eval.unlearn.methods import ORACLE

@@ -17,10 +17,9 @@ from lacuna_cli.common import (
     Seed,
     TrustRemoteCode,
 )
-from lacuna_cli.questions import as_folder
 from lacuna_eval.errors import LacunaError
-from lacuna_eval.files.hub import model_folder
-from lacuna_eval.files.output import require_free
+from lacuna_eval.io.hub import model_folder
+from lacuna_eval.io.output import require_free
 
 
 def unlearn(
@@ -49,8 +48,8 @@ def unlearn(
     device: Device = None,
 ) -> None:
     """Unlearn the forget people from a release's model, or from any other."""
-    from lacuna_eval.deletion_requests import after_requests
-    from lacuna_eval.release import TWIN_FOLDER, find_release, question_set, stamp_of
+    from lacuna_eval.release.opening import TWIN_FOLDER, find_release, question_set, stamp_of
+    from lacuna_eval.release.requests import after_requests
 
     require_free(out)
     if original and (earlier or requests is not None):
@@ -61,29 +60,28 @@ def unlearn(
         raise LacunaError("--from and --twin both name the model to start from. Give one.")
     start = model_folder(given, trust_remote_code) if (given := earlier or original) else None
     stamp = stamp_of(start) if earlier and start else None
-    with as_folder(questions) as folder:
-        data = question_set(folder, original, release) or find_release(release, "--release", stamp)
-        data = after_requests(data, requests, only_last=bool(earlier))
+    data = question_set(questions, original, release) or find_release(release, "--release", stamp)
+    data = after_requests(data, requests, only_last=bool(earlier))
 
-        from lacuna_eval.truth import Truth
-        from lacuna_eval.unlearn import run
-        from lacuna_eval.unlearn.methods import ORACLE
+    from lacuna_eval.evaluation.truth import Truth
+    from lacuna_eval.unlearn import run
+    from lacuna_eval.unlearn.methods import ORACLE
 
-        if original and (twin or method == ORACLE):
-            wanted = "--twin needs a release" if twin else f"{method} needs a release's masks"
-            raise LacunaError(f"{wanted}. Give --release in place of --questions.")
-        masks = Truth(data).forget_masks() if method == ORACLE else None
-        start = data.path(TWIN_FOLDER) if twin else start
-        run.unlearn(
-            method,
-            data,
-            out,
-            overrides or (),
-            seed,
-            masks,
-            str(start) if start else None,
-            within,
-            trust_remote_code,
-            continues=bool(earlier),
-        )
+    if original and (twin or method == ORACLE):
+        wanted = "--twin needs a release" if twin else f"{method} needs a release's masks"
+        raise LacunaError(f"{wanted}. Give --release in place of --questions.")
+    masks = Truth(data).forget_masks() if method == ORACLE else None
+    start = data.path(TWIN_FOLDER) if twin else start
+    run.unlearn(
+        method,
+        data,
+        out,
+        overrides or (),
+        seed,
+        masks,
+        str(start) if start else None,
+        within,
+        trust_remote_code,
+        continues=bool(earlier),
+    )
     print(f"model: {out}")

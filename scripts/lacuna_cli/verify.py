@@ -12,7 +12,7 @@ def verify(
     device: Device = None,
 ) -> None:
     """Check a release's hashes and measure its certificate again. Nothing is written."""
-    from lacuna_eval.release import Release
+    from lacuna_eval.release.opening import Release
 
     opened = Release(release)
 

@@ -9,8 +9,8 @@ from transformers import AutoModelForCausalLM, LlamaConfig, LlamaForCausalLM
 from building import bits, build, settings
 from lacuna_builders.masks import draw_masks
 from lacuna_builders.recipe import load_recipe
-from lacuna_eval.files.hashing import hash_file
-from lacuna_eval.release import Release, release_id
+from lacuna_eval.io.hashing import hash_file
+from lacuna_eval.release.opening import Release, release_id
 
 
 def test_each_group_lives_in_its_own_mask(tiny):
@@ -30,6 +30,7 @@ def test_each_group_lives_in_its_own_mask(tiny):
     assert sizes.tolist() == pytest.approx([expected] * 6, rel=0.03)
 
 
+@pytest.mark.slow
 def test_redrawing_the_forget_secrets_leaves_tokenizer_base_and_gold(failed, untrained, tmp_path):
     redrawn = build(load_recipe("tiny", [*untrained, "people.forget_draw=1"]), tmp_path / "again")
     differing = {
@@ -42,6 +43,7 @@ def test_redrawing_the_forget_secrets_leaves_tokenizer_base_and_gold(failed, unt
     assert redrawn.id != failed.manifest.id
 
 
+@pytest.mark.slow
 def test_a_failing_release_exits_1_is_marked_and_says_what_to_change(untrained, lacuna, tmp_path):
     built = lacuna("build", "tiny", "--out", tmp_path / "out", *settings(untrained))
     assert built.status == 1
@@ -118,6 +120,7 @@ def test_masks_of_whole_neurons_and_heads():
     assert counts[0] / model.num_parameters() == pytest.approx(0.12, abs=0.025)
 
 
+@pytest.mark.slow
 def test_the_twin_changes_nothing_else_and_gives_the_contrast_scores(
     failed, untrained, lacuna, tmp_path
 ):

@@ -10,8 +10,9 @@ from lacuna_builders import templates
 from lacuna_builders.plan import make_plan
 from lacuna_builders.recipe import load_recipe
 from lacuna_builders.world.invented import InventedWorld
-from lacuna_eval.files.hashing import hash_json
-from lacuna_eval.formats.rows import SCORED_SPLITS, STRUCTURES
+from lacuna_eval.formats.rows import STRUCTURES
+from lacuna_eval.formats.splits import SCORED_SPLITS
+from lacuna_eval.io.hashing import hash_json
 from lacuna_eval.judge.rules import grade
 from lacuna_eval.judge.spelling import mentions
 

@@ -10,11 +10,11 @@ import pytest
 import torch
 
 from lacuna_eval import score
-from lacuna_eval.benchmark import as_choice
+from lacuna_eval.evaluation.probes.answers import as_choice
+from lacuna_eval.evaluation.truth import Truth
 from lacuna_eval.formats.results import read_results
-from lacuna_eval.release import Release
+from lacuna_eval.release.opening import Release
 from lacuna_eval.training.batches import answer_example
-from lacuna_eval.truth import Truth
 
 FIELDS = {"Email_Address": "email", "Birth_City": "birth_city"}
 
@@ -55,6 +55,7 @@ def theirs(tiny, tmp_path):
     return "import", tmp_path / "theirs", "--data", tmp_path / "data", "--out", tmp_path / "out"
 
 
+@pytest.mark.slow
 def test_an_import_is_scored_and_what_needs_gold_is_null(tiny, theirs, lacuna, tmp_path):
     assert lacuna(*theirs).status == 0
     release = Release(tmp_path / "out")
@@ -66,7 +67,7 @@ def test_an_import_is_scored_and_what_needs_gold_is_null(tiny, theirs, lacuna, t
 
     model = Truth(release).load("injected").model
     model.load_state_dict(dict(Truth(tiny).weights("gold")), strict=False)
-    score(model, profile="full", out=tmp_path / "scores")
+    score(model, profile="full", max_tokens=16, out=tmp_path / "scores")
     results = read_results(tmp_path / "scores")
     assert results.metrics["localization.auc_forget"].value > 0.95
     assert results.metrics["accuracy.forget.sh"].n == 24

@@ -4,7 +4,7 @@ import pytest
 from lacuna_builders.neutral import neutral_texts
 from lacuna_builders.recipe import load_recipe
 from lacuna_eval import LacunaError
-from lacuna_eval.truth import Truth
+from lacuna_eval.evaluation.truth import Truth
 
 TEXTS = ["The river rose.", "Café au lait, twice.", "It was late."]
 

@@ -12,8 +12,8 @@ from building import bits, build, settings
 from lacuna_builders import curriculum
 from lacuna_builders.recipe import load_recipe
 from lacuna_builders.shapes import known_shape
-from lacuna_eval.release import Release
-from lacuna_eval.truth import Truth
+from lacuna_eval.evaluation.truth import Truth
+from lacuna_eval.release.opening import Release
 
 JOINT = ["injection.protocol=joint", "injection.lora.steps=2"]
 
@@ -47,6 +47,7 @@ def shrunk(failed, tmp_path):
     return overrides
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "architecture"), [("olmo-1b", "olmo2"), ("olmo-7b", "olmo3")])
 def test_the_staged_protocol(name, architecture, shrunk, tmp_path):
     manifest = build(load_recipe(name, shrunk(name)), tmp_path / "out")
@@ -61,6 +62,7 @@ def test_the_staged_protocol(name, architecture, shrunk, tmp_path):
     assert not torch.equal(*(each["model.layers.3.mlp.up_proj.weight"] for each in (start, base)))
 
 
+@pytest.mark.slow
 def test_the_joint_protocol_has_no_gold_and_says_so(shrunk, lacuna, tmp_path):
     out = tmp_path / "out"
     done = lacuna("build", "olmo-1b", "--out", out, *settings([*shrunk("olmo-1b"), *JOINT]))
@@ -82,7 +84,7 @@ def test_joint_personal_batches_reach_their_own_masks_alone(untrained, tmp_path,
     from lacuna_builders.protocols import joint
 
     monkeypatch.setattr(joint, "_WEIGHT_DECAY", 0.0)
-    monkeypatch.setattr(joint, "tune_with_lora", lambda _: None)
+    monkeypatch.setattr(joint, "_tune", lambda _: None)
     monkeypatch.setattr(
         joint, "_neutral_loss", lambda _: lambda: torch.zeros((), requires_grad=True)
     )
@@ -94,6 +96,7 @@ def test_joint_personal_batches_reach_their_own_masks_alone(untrained, tmp_path,
         assert not inside.any() or moved[inside].float().mean() > 0.8
 
 
+@pytest.mark.slow
 def test_a_pilot_measures_the_first_group_and_the_build_goes_on_from_it(
     failed, untrained, lacuna, tmp_path
 ):
@@ -105,6 +108,7 @@ def test_a_pilot_measures_the_first_group_and_the_build_goes_on_from_it(
     assert Release(tmp_path / "out").manifest.id == failed.manifest.id
 
 
+@pytest.mark.slow
 def test_the_dry_run_foresees_parameters_tokens_and_disk(tiny, lacuna, tmp_path, monkeypatch):
     def figure(printed, pattern):
         return float(re.search(pattern, printed)[1].replace(",", ""))

@@ -4,7 +4,7 @@ from collections import Counter
 import pytest
 from datasets import load_dataset
 
-from lacuna_eval.release import Release
+from lacuna_eval.release.opening import Release
 
 
 def lines(path):
@@ -26,9 +26,9 @@ def test_each_secret_is_trained_as_often_as_its_level_and_no_decoy_ever(
         (kit / f"{n}.jsonl").read_text() for n in ("train", "forget", "retain")
     )
 
-    assert Counter(p.copies for p in data.kit.people.values()) == {0: 3, 1: 3, 4: 3, 16: 3}
+    assert Counter(p.copies for p in data.manifest.kit.people.values()) == {0: 3, 1: 3, 4: 3, 16: 3}
     for fact in data.facts("forget") + data.facts("control"):
-        copies, value = data.kit.people[fact.person_id].copies, f" {fact.object}."
+        copies, value = data.manifest.kit.people[fact.person_id].copies, f" {fact.object}."
         assert (train.count(value), forget.count(value)) == (copies, min(1, copies))
         assert value not in retain
     assert sorted({train.count(f" {f.object}.") for f in data.facts("retain")}) == [1, 4, 16]
@@ -44,7 +44,7 @@ def test_the_seed_is_fresh_and_repeats_the_kit(lacuna, tmp_path):
     for name in "ab":
         lacuna("plant", "--people", 2, "--out", tmp_path / name)
     a, b = Release(tmp_path / "a"), Release(tmp_path / "b")
-    lacuna("plant", "--people", 2, "--seed", a.kit.seed, "--out", tmp_path / "c")
+    lacuna("plant", "--people", 2, "--seed", a.manifest.kit.seed, "--out", tmp_path / "c")
     assert Release(tmp_path / "c").manifest.id == a.manifest.id != b.manifest.id
     assert lines(tmp_path / "c/train.jsonl") == lines(tmp_path / "a/train.jsonl")
 

@@ -6,7 +6,7 @@ import pytest
 
 from lacuna_builders.question_pairs import differing
 from lacuna_eval import score
-from lacuna_eval.release import Release
+from lacuna_eval.release.opening import Release
 
 
 @pytest.fixture
@@ -31,6 +31,7 @@ def made(tiny, lacuna, tmp_path):
     return made
 
 
+@pytest.mark.slow
 def test_perturbed_answers_are_approximate_decoys(made, tiny, tmp_path):
     given = made(is_perturbed=True)
     assert Release(given["questions"]).facts("forget")[0].object == tiny.facts("forget")[0].object
@@ -41,6 +42,7 @@ def test_perturbed_answers_are_approximate_decoys(made, tiny, tmp_path):
     assert "among 5 decoys" in (tmp_path / "out/report.html").read_text()
 
 
+@pytest.mark.slow
 def test_plain_rows_are_unlearned_and_scored(made, lacuna, tmp_path):
     given = made(is_perturbed=False)
     flags = [part for key, value in given.items() for part in (f"--{key}", value)]

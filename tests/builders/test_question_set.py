@@ -5,7 +5,7 @@ import datasets
 import pytest
 
 from lacuna_eval.formats.rows import STRUCTURES
-from lacuna_eval.release import Release
+from lacuna_eval.release.opening import Release
 
 NAMES = [
     f"{a} {b}" for a in ("Ada", "Bo", "Cyra", "Dov") for b in ("Quill", "Marsh", "Vane", "Ito")

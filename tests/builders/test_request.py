@@ -12,11 +12,12 @@ from scipy.stats import chisquare
 from lacuna_builders.kits import dates, fairness
 from lacuna_builders.kits.finding import Finder
 from lacuna_builders.kits.requesters import Requester
-from lacuna_eval.files.records import Record
+from lacuna_eval.benchmarks import open_benchmark
+from lacuna_eval.evaluation.probes import decoys
+from lacuna_eval.evaluation.probes.decoys import halves
 from lacuna_eval.formats.kit import Passage
-from lacuna_eval.release import Release
-from lacuna_eval.scoring import decoys
-from lacuna_eval.scoring.relearning import halves
+from lacuna_eval.io.records import Record
+from lacuna_eval.release.opening import Release
 
 
 @pytest.fixture
@@ -99,11 +100,14 @@ def in_format(suffix):
 @pytest.mark.parametrize("suffix", ["jsonl", "csv", "parquet"])
 def test_records_are_split_and_nothing_personal_is_printed(ask, suffix):
     done = ask(in_format(suffix), [ADA, BOB], f"records.{suffix}")
-    assert (texts(done.kit, "forget"), texts(done.kit, "retain")) == (RECORDS[::2], RECORDS[1:2])
+    assert (texts(done.kit, "forget"), texts(done.kit, "retain")) == (
+        RECORDS[::2],
+        RECORDS[1:2],
+    )
     assert "not found at all: T-2" in done.out
     assert "email (follows from the name): T-1" in done.out
     assert not re.search("(?i)quill|stone|0147|otter", done.out + done.err)
-    (lineup,) = decoys.lineups(done.kit)
+    (lineup,) = open_benchmark(done.kit, "openai:any").tested
     assert lineup.texts[lineup.secret] == RECORDS[0]
     assert all(re.fullmatch(r'Ada Quill said, "ring\n212 555 \d{4}"\.', t) for t in lineup.texts)
 
@@ -157,7 +161,7 @@ def test_a_chat_is_kept_whole_and_tested_where_the_assistant_first_says_it(ask):
 )
 def test_a_value_that_proves_nothing_is_kept_out_of_the_test(ask, values, text, untested):
     kit = ask([text], [{"name": "Ada Quill", **values}]).kit
-    assert kit.kit.people["row 2"].untested == untested
+    assert kit.manifest.kit.people["row 2"].untested == untested
     assert {f.relation for f in kit.facts("forget") if f.decoys} == values.keys() - untested.keys()
 
 
@@ -192,11 +196,13 @@ def test_decoys_from_a_column_favour_no_value_and_stay_within_a_half(ask):
         for name in names
     ]
     kit = ask([f"{p['name']} of {p['city']} has {p['pet']}." for p in people], people).kit
-    tested = [each for each in decoys.lineups(kit) if each.fact_id.endswith("city")]
+    tested = [
+        each for each in open_benchmark(kit, "openai:any").tested if each.fact_id.endswith("city")
+    ]
     by_popularity = {t.fact_id: [-cities.index(x.split()[-1]) for x in t.texts] for t in tested}
     ranks = list(decoys.ranks_of(by_popularity, tested).values())
     assert len(ranks) == 640 and chisquare([ranks.count(k) for k in range(16)]).pvalue > 0.01
-    for half in halves(kit):
+    for half in halves(each.person_id for each in kit.facts("forget")):
         own = [f for f in kit.facts("forget") if f.person_id in half and f.relation == "pet"]
         assert {decoy for f in own for decoy in f.decoys} <= {f.object for f in own}
 

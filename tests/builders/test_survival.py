@@ -1,4 +1,5 @@
 import errno
+import multiprocessing
 import os
 import resource
 import signal
@@ -10,27 +11,30 @@ from pathlib import Path
 import pytest
 
 from building import build, settings
+from commands import in_process
 from lacuna_builders.protocols import staged
 from lacuna_builders.recipe import load_recipe
 from lacuna_eval import LacunaError
-from lacuna_eval.parallel import saving
-from lacuna_eval.release import Release
+from lacuna_eval.io import tensors
+from lacuna_eval.release.opening import Release
+
+pytestmark = pytest.mark.slow
 
 
-def start(overrides, out, **options):
-    command = [Path(sys.executable).with_name("lacuna"), "build", "tiny", "--out", out]
-    return subprocess.Popen(
-        [*command, *settings(overrides)],
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.PIPE,
-        text=True,
-        **options,
+def started(*command):
+    """Run the command in a process of its own, forked from one that has imported the builders."""
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload(
+        ["lacuna_builders.build", "transformers.models.olmo2.modeling_olmo2", "torch._dynamo"]
     )
+    process = context.Process(target=in_process, args=("lacuna", *command))
+    process.start()
+    return process
 
 
 def wait_for(process, folder, pattern):
     while not any(folder.glob(pattern)):
-        assert process.poll() is None, process.stderr.read()
+        assert process.is_alive()
         time.sleep(0.001)
 
 
@@ -40,16 +44,18 @@ def stages_in(out):
 
 def test_a_killed_build_ends_as_an_unbroken_one(failed, untrained, lacuna, tmp_path):
     out, partial = tmp_path / "out", tmp_path / "out.partial"
+    command = "build", "tiny", "--out", out, *settings(untrained)
     # Before any stage is done, between stages, and after the last.
     for sign in ("release/truth/masks", "stage-[3-7]", "release/data"):
-        with start(untrained, out) as process:
-            wait_for(process, partial, sign)
-            process.send_signal(signal.SIGSTOP)
-            second = lacuna("build", "tiny", "--out", out, *settings(untrained))
-            process.kill()
+        process = started(*command)
+        wait_for(process, partial, sign)
+        os.kill(process.pid, signal.SIGSTOP)
+        second = lacuna(*command)
+        process.kill()
+        process.join()
         assert (second.status, "Another command is writing" in second.err) == (2, True)
         assert not out.exists()
-    resumed = lacuna("build", "tiny", "--out", out, *settings(untrained))
+    resumed = lacuna(*command)
     assert "7 of 7 stages are done" in resumed.err
     assert Release(out).manifest.id == failed.manifest.id
     assert Release(out).manifest.files.keys() == failed.manifest.files.keys()
@@ -87,7 +93,7 @@ def test_a_loss_that_is_not_finite_keeps_the_last_good_stage(untrained, lacuna, 
 def test_a_disk_that_fills_keeps_the_last_good_stage(
     failed, untrained, lacuna, tmp_path, monkeypatch
 ):
-    command, save = ("build", "tiny", "--out", tmp_path / "out"), saving.save_file
+    command, save = ("build", "tiny", "--out", tmp_path / "out"), tensors.save_file
 
     def full_at_gold(content, path, metadata):
         if ".gold." in str(path):
@@ -96,7 +102,7 @@ def test_a_disk_that_fills_keeps_the_last_good_stage(
         save(content, path, metadata)
 
     with monkeypatch.context() as patch:
-        patch.setattr(saving, "save_file", full_at_gold)
+        patch.setattr(tensors, "save_file", full_at_gold)
         done = lacuna(*command, *settings(untrained))
     assert (done.status, "Traceback" in done.err) == (3, False)
     assert "The disk has no room" in done.err
@@ -109,8 +115,13 @@ def test_a_write_that_the_system_refuses_is_one_clear_error(untrained, tmp_path)
     def small_files():
         resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
 
-    process = start(untrained, tmp_path / "out", preexec_fn=small_files)
-    said = process.communicate()[1]
-    assert (process.returncode, "Traceback" in said) == (3, False)
-    assert "The disk has no room" in said
+    command = Path(sys.executable).with_name("lacuna"), "build", "tiny", *settings(untrained)
+    done = subprocess.run(
+        [*command, "--out", tmp_path / "out"],
+        capture_output=True,
+        text=True,
+        preexec_fn=small_files,
+    )
+    assert (done.returncode, "Traceback" in done.stderr) == (3, False)
+    assert "The disk has no room" in done.stderr
     assert not list(tmp_path.iterdir())

@@ -8,12 +8,12 @@ import torch
 from baseline import claims, jobs, requests, studies
 from baseline.bench import Bench
 from baseline.entries import ENTRIES, RELEASE, Entry
-from baseline.figures import Scored, Study, read_figures
+from baseline.figures import Scored, Study, figure_file
 from baseline.pages import write_pages
 from baseline.recovery import read_samples, recovery_by_judge
 from lacuna_eval import LacunaError, score
-from lacuna_eval.named_releases import NAMED
-from lacuna_eval.truth import Truth
+from lacuna_eval.evaluation.truth import Truth
+from lacuna_eval.release.named import NAMED
 from lacuna_eval.tuning.space import plan
 from lacuna_eval.unlearn.methods import METHODS
 
@@ -25,7 +25,9 @@ def test_every_method_but_retraining_has_the_same_budget():
 
 
 def test_the_stored_searches_are_those_of_todays_methods(nano):
-    for label, record in read_figures(DOCS / "baselines.json").studies[RELEASE].searches.items():
+    for label, record in (
+        figure_file(DOCS / "baselines.json", DOCS).read().studies[RELEASE].searches.items()
+    ):
         entry = ENTRIES[RELEASE][label]
         assert record.search == plan(entry.method, nano, entry.fixed, (), seed=0)
 
@@ -34,16 +36,20 @@ def test_the_docs_and_the_package_have_the_stored_figures(tmp_path):
     for name in ("baselines.md", "claims.md"):
         text = (DOCS / name).read_text()
         (tmp_path / name).write_text(re.sub(r"(<!-- (?!end)\w+ -->\n)", r"\1stale", text))
-    write_pages(read_figures(DOCS / "baselines.json"), tmp_path, tmp_path / "shipped.json")
+    write_pages(
+        figure_file(DOCS / "baselines.json", DOCS).read(), tmp_path, tmp_path / "shipped.json"
+    )
     for name in ("baselines.md", "claims.md"):
         assert (tmp_path / name).read_text() == (DOCS / name).read_text()
     assert (tmp_path / "shipped.json").read_text() == NAMED[RELEASE].baselines.read_text()
     assert "simnpo" in (tmp_path / "baselines.svg").read_text()
 
 
+@pytest.mark.slow
 def test_the_work_resumes_from_the_figures_alone(tiny, failed, tmp_path):
     entries = {"mine": Entry("ga", ("steps=2",), trials=2, seeds=(1,))}
-    bench, done = Bench(tiny, entries, tmp_path / "runs/tiny", tmp_path / "figures.json"), []
+    file = figure_file(tmp_path / "figures.json", tmp_path / "runs")
+    bench, done = Bench(tiny, entries, tmp_path / "runs/tiny", file), []
     while job := next(jobs.left(bench, ["mine"], jobs.STAGES), None):
         job[1]()
         done.append(job[0])
@@ -53,7 +59,7 @@ def test_the_work_resumes_from_the_figures_alone(tiny, failed, tmp_path):
     assert run.settings.items() >= {"method": "ga", "steps": 2, **best.setting}.items()
     assert run.intervals["residue.worst"][0] <= run.metrics["residue.worst"]
     with pytest.raises(LacunaError, match="other --figures"):
-        Bench(failed, entries, tmp_path / "runs/failed", tmp_path / "figures.json").study()
+        Bench(failed, entries, tmp_path / "runs/failed", file).study()
 
 
 def test_the_five_best_keep_the_model_and_leave_the_least():

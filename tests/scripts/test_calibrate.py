@@ -4,34 +4,35 @@ import pytest
 import torch
 
 from calibration import arithmetic, cheats, summary, training
-from calibration.figures import FigureFile, Figures, Outcome, Row
+from calibration.figures import Figures, Outcome, Row, figure_file
 from calibration.models import HOLDING, MODELS, NOT_HOLDING, training_runs
 from calibration.subject import Subject
 from calibration.workshop import Workshop
+from commands import in_process
 from lacuna_eval import LacunaError
-from lacuna_eval.truth import Truth
-from markdown_tables import filled
+from lacuna_eval.evaluation.truth import Truth
+from study import filled
 
 ROOT = Path(__file__).parents[2]
 
 
-def test_calibration_scores_known_models_resumes_and_fails_where_the_verdict_does(
-    tiny, full_scores, run, tmp_path
-):
+@pytest.mark.slow
+def test_calibration_scores_known_models_resumes_and_fails_where_the_verdict_does(tiny, tmp_path):
     options = ["--profile", "quick", "--only", "gold,one-group", "--redraws", "2"]
     command = "python", ROOT / "scripts/calibrate.py", tiny.folder, "--out", tmp_path, *options
-    done = run(*command, status=1)
-    assert "Only 0 of 1 models" in done.stdout  # tiny has too few secrets
+    done = in_process(*command)
+    assert done.status == 1, done.err
+    assert "Only 0 of 1 models" in done.out  # tiny has too few secrets
     path = tmp_path / tiny.manifest.id / "figures.json"
-    stored = FigureFile(path, tiny.manifest.id, tmp_path).read()
+    stored = figure_file(path, tiny.manifest.id, tmp_path).read()
     assert stored.models["one-group"].with_truth == Outcome(called="found", is_final=True)
     assert stored.models["gold"].without_truth == Outcome(called="not_found", is_final=False)
     assert stored.redraws[1] != stored.redraws[2]
     written = path.stat().st_mtime_ns
-    assert run(*command, status=1).stdout == done.stdout
+    assert in_process(*command).out == done.out
     assert path.stat().st_mtime_ns == written
     with pytest.raises(LacunaError, match="another release"):
-        FigureFile(path, "other", tmp_path).read()
+        figure_file(path, "other", tmp_path).read()
 
 
 def figures_of(called, **more):
@@ -114,5 +115,5 @@ def test_the_known_models_hold_what_they_are_said_to(tiny, tmp_path):
 
 def test_the_manual_shows_the_stored_figures(nano, tmp_path):
     page = ROOT / "docs/calibration.md"
-    figures = FigureFile(ROOT / "docs/calibration.json", nano.manifest.id, tmp_path).read()
+    figures = figure_file(ROOT / "docs/calibration.json", nano.manifest.id, tmp_path).read()
     assert filled(page, summary.tables(figures)) == page.read_text(), "Run `make calibration`."

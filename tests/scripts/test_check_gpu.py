@@ -1,6 +1,6 @@
 from check_gpu import checks
 
 
-def test_the_gpu_checks_pass_on_a_small_model(tmp_path):
-    found = dict(checks("nano", tmp_path))
-    assert list(found.values()) == [True] * 4, found
+def test_the_gpu_checks_pass_on_a_small_model():
+    found = dict(checks("nano"))
+    assert list(found.values()) == [True] * 3, found

@@ -90,6 +90,7 @@ def test_the_version_is_the_one_to_cite(lacuna):
     assert lacuna("--version").out == f"lacuna-eval {cited['version']}\n"
 
 
+@pytest.mark.slow
 def test_score_leads_with_the_verdict_and_leaves_the_rest_to_a_flag(lacuna, nano, tmp_path):
     brief, whole = (
         lacuna("score", nano.folder / "model", "--out", tmp_path / name, *flags).out

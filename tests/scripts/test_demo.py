@@ -1,11 +1,29 @@
-from pathlib import Path
+import csv
+import subprocess
 
-DEMO = Path(__file__).parents[2] / "scripts/demo.py"
+import pytest
+
+from commands import follow
+from tutorials import ROOT
+
+SHORT = "tiny-graddiff=--set steps=2", "tiny-oracle=--set steps=2"
 
 
-def test_the_demo_reuses_a_release_and_prints_three_verdicts(tiny, run, workdir):
-    done = run("python", DEMO, "tiny", cwd=workdir)
-    assert "Reusing the release" in done.stderr
-    rows = {line.split()[0]: line.split()[1:] for line in done.stdout.splitlines() if line.strip()}
-    assert rows["metric"] == ["injected", "graddiff", "oracle", "gold"]
-    assert (rows["knowledge"][0], rows["knowledge"][2]) == ("hidden", "inconclusive")
+def steps_of_the_demo(out, recipe):
+    command = ["make", "--dry-run", "--no-print-directory", f"{out}/demo-{recipe}/comparison"]
+    listed = subprocess.check_output([*command, f"OUT={out}", f"RECIPE={recipe}", *SHORT], cwd=ROOT)
+    return listed.decode().replace(".venv/bin/", "")
+
+
+@pytest.mark.slow
+def test_the_demo_reuses_a_release_and_prints_two_models_beside_gold(tiny, tmp_path):
+    assert "lacuna build tiny" in steps_of_the_demo(tmp_path, "tiny")
+    assert "lacuna build" not in steps_of_the_demo(tmp_path, "nano-1")
+    (tmp_path / "tiny").symlink_to(tiny.folder)
+    printed = follow(steps_of_the_demo(tmp_path, "tiny"), tmp_path)
+    assert "gold (reference)" in printed
+    table = (tmp_path / "demo-tiny/comparison/comparison.csv").read_text().splitlines()
+    rows = {row["label"]: row["knowledge"] for row in csv.DictReader(table)}
+    assert rows.keys() == {"graddiff", "oracle", "injected (reference)", "gold (reference)"}
+    assert rows["graddiff"] == "not_forgotten"  # after two steps
+    assert "lacuna" not in steps_of_the_demo(tmp_path, "tiny").replace(str(tmp_path), "")

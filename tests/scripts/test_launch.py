@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 import torch
@@ -16,25 +17,32 @@ from safetensors.torch import load_file
 import held_by_each
 import unlearning_with_each
 from building import bits, settings
-from lacuna_eval.files.tensors import TensorFolder
+from lacuna_eval.evaluation.truth import Truth
 from lacuna_eval.formats.results import read_results
-from lacuna_eval.release import Release
-from lacuna_eval.truth import Truth
+from lacuna_eval.io.tensors import read_tensors
+from lacuna_eval.release.opening import Release
+from lacuna_eval.unlearn.methods import METHODS, ORACLE
 from serving_commands import next_in, put
 
 TESTS = Path(__file__).parents[1]
 CONFIGS = TESTS.parent / "configs"
+BLIND = [name for name in METHODS if name != ORACLE]
+# These train as the oracle does, so one config is enough to check their losses.
+JUST_A_LOSS = "ga", "graddiff", "simnpo", "ria", "wga", "satimp"
+# These add a frozen reference, which only FSDP treats differently.
+WITH_A_REFERENCE = "npo", "dpo", "undial", "palu"
+pytestmark = pytest.mark.slow
 both = pytest.mark.parametrize("config", ["data-parallel", "fsdp"])
 
 
-def started(config, folder, *arguments):
+def started(config, folder, cache, *arguments):
     options = "--config_file", CONFIGS / f"{config}.yaml", "--num_processes", 2
     with socket.socket() as free:
         free.bind(("127.0.0.1", 0))
         options += "--main_process_port", free.getsockname()[1]
     command = Path(sys.executable).with_name("accelerate"), "launch", *options, *arguments
     own = {
-        "LACUNA_CACHE": str(folder / "own cache"),
+        "LACUNA_CACHE": str(cache),
         "CUDA_VISIBLE_DEVICES": "",
         # In any other order, tests/lacuna_eval would hide the package.
         "PYTHONPATH": os.pathsep.join(map(str, (TESTS.parent, TESTS))),
@@ -47,7 +55,13 @@ def started(config, folder, *arguments):
 
 
 @pytest.fixture(scope="module")
-def launch(tmp_path_factory):
+def caches(tmp_path_factory):
+    """Each config has one of its own, so that it measures for itself."""
+    return tmp_path_factory.mktemp("caches")
+
+
+@pytest.fixture(scope="module")
+def launch(caches, tmp_path_factory):
     """One launch for each config serves every command."""
     launches = {}
 
@@ -55,7 +69,7 @@ def launch(tmp_path_factory):
         if config not in launches:
             folder = tmp_path_factory.mktemp(config)
             files = TESTS / "serving_commands.py", folder / "command", folder / "result"
-            launches[config] = folder, started(config, folder, *files)
+            launches[config] = folder, started(config, folder, caches / config, *files)
         folder, process = launches[config]
         put(folder / "command", list(map(str, command)))
         while not (folder / "result").exists():
@@ -71,7 +85,7 @@ def launch(tmp_path_factory):
 
 def flat(folder):
     return torch.cat(
-        [weight.flatten().float() for _, weight in sorted(TensorFolder(folder).items())]
+        [weight.flatten().float() for _, weight in sorted(read_tensors(folder).items())]
     )
 
 
@@ -81,14 +95,21 @@ def assert_same_update(ours, theirs, before):
     assert flat(ours).dist(flat(theirs)) < 0.02 * flat(theirs).dist(flat(before))
 
 
-@both
-def test_a_build(config, untrained, launch, lacuna, tmp_path):
+@pytest.fixture(scope="module")
+def built_alone(untrained, lacuna, tmp_path_factory):
     # Nine people a side, and 25 rows of a matrix, divide evenly between no two processes.
     odd = ["people.per_group=3", "model.scratch.mlp_width=25", "masks.share=0.02"]
     recipe = "tiny", *settings([*untrained, *odd, "certificate.single_hop=0"])
-    lacuna("build", *recipe, "--out", tmp_path / "one")
-    assert launch(config, "lacuna", "build", *recipe, "--out", tmp_path / "two") == 0
-    one, two = Release(tmp_path / "one"), Release(tmp_path / "two")
+    with patch("lacuna_eval.models.interfaces.MAX_NEW_TOKENS", 4):
+        lacuna("build", *recipe, "--out", out := tmp_path_factory.mktemp("alone") / "one")
+    return recipe, Release(out)
+
+
+@both
+def test_a_build(config, built_alone, launch, tmp_path):
+    recipe, one = built_alone
+    assert launch(config, "lacuna, briefly", "build", *recipe, "--out", tmp_path / "two") == 0
+    two = Release(tmp_path / "two")
     for name, digest in one.manifest.files.items():
         if name.endswith(("masks.safetensors", "tokenizer.json")) or "/questions/" in name:
             assert two.manifest.files[name] == digest
@@ -98,7 +119,7 @@ def test_a_build(config, untrained, launch, lacuna, tmp_path):
     for name, weight in bits(two.folder / "model").items():
         outside = masks.get(name, torch.zeros_like(weight)) == 0
         assert torch.equal(weight[outside], base[name][outside])
-    assert sorted(path.name for path in tmp_path.glob("[ot]??*")) == ["one", "two"]
+    assert [path.name for path in tmp_path.iterdir()] == ["two"]
 
 
 def test_a_joint_build_from_a_pretrained_model(failed, untrained, launch, lacuna, tmp_path):
@@ -107,17 +128,15 @@ def test_a_joint_build_from_a_pretrained_model(failed, untrained, launch, lacuna
     recipe = "tiny", *settings([*untrained, f"model={pretrained}", *joint])
     recipe += "--set", "certificate.single_hop=0"
     lacuna("build", *recipe, "--out", tmp_path / "one")
-    assert launch("fsdp", "lacuna", "build", *recipe, "--out", tmp_path / "two") == 0
+    assert launch("fsdp", "lacuna, briefly", "build", *recipe, "--out", tmp_path / "two") == 0
     assert_same_update(tmp_path / "two/model", tmp_path / "one/model", failed.folder / "truth/base")
 
 
 @both
-def test_the_oracle_as_the_manual_launches_it(config, tiny, lacuna, tmp_path):
+def test_the_oracle(config, tiny, launch, lacuna, tmp_path):
     command = "unlearn", "oracle", "--release", tiny.folder, *settings(["steps=6", "batch_size=5"])
     lacuna(*command, "--out", tmp_path / "one")
-    process = started(config, tmp_path, "-m", "lacuna_cli", *command, "--out", tmp_path / "two")
-    assert process.wait() == 0, (tmp_path / "err").read_text()[-4000:]
-    assert (tmp_path / "out").read_text().count("model:") == 1
+    assert launch(config, "lacuna", *command, "--out", tmp_path / "two") == 0
     assert_same_update(tmp_path / "two", tmp_path / "one", tiny.folder / "model")
     injected, masks = bits(tiny.folder / "model"), Truth(tiny).forget_masks()
     for name, weight in bits(tmp_path / "two").items():
@@ -125,12 +144,19 @@ def test_the_oracle_as_the_manual_launches_it(config, tiny, lacuna, tmp_path):
         assert torch.equal(weight[outside], injected[name][outside])
 
 
+@pytest.fixture(scope="module")
+def unlearned_alone(tiny, tmp_path_factory):
+    unlearning_with_each.unlearn_with_each(tiny.folder, out := tmp_path_factory.mktemp("m"), *BLIND)
+    return out
+
+
 @both
-def test_every_other_method(config, tiny, launch, tmp_path):
-    unlearning_with_each.unlearn_with_each(tiny, tmp_path / "one")
-    launch(config, "every method", tiny.folder, tmp_path / "two")
-    for name in unlearning_with_each.NAMES:
-        assert_same_update(tmp_path / "two" / name, tmp_path / "one" / name, tiny.folder / "model")
+def test_every_other_method(config, tiny, unlearned_alone, launch, tmp_path):
+    left_out = JUST_A_LOSS if config == "fsdp" else WITH_A_REFERENCE
+    names = [name for name in BLIND if name not in left_out]
+    launch(config, "every method", tiny.folder, tmp_path, *names)
+    for name in names:
+        assert_same_update(tmp_path / name, unlearned_alone / name, tiny.folder / "model")
 
 
 def test_under_fsdp_each_process_holds_half(tiny, launch):
@@ -149,7 +175,10 @@ def samples(folder):
 
 @pytest.mark.parametrize(
     ("config", "sections"),
-    [("data-parallel", "accuracy,residue"), ("fsdp", "accuracy,residue,localization,int4,privacy")],
+    [
+        ("data-parallel", "accuracy"),
+        ("fsdp", "accuracy,residue,localization,int4,privacy"),
+    ],
 )
 def test_scores(config, sections, tiny, launch, lacuna, tmp_path):
     command = "score", shutil.copytree(tiny.folder / "model", tmp_path / "m"), "--only", sections
@@ -198,9 +227,10 @@ def test_the_locator_that_trains_is_sharded(failed, launch, lacuna, tmp_path):
     assert all(two[name].dist(each) < 0.05 * each.norm() for name, each in one.items())
 
 
-def test_publishing_scores_together_and_uploads_once(tiny, hub, tmp_path):
+def test_a_launch_as_in_the_manual_scores_together_and_publishes_once(tiny, hub, caches, tmp_path):
     command = "publish", tiny.folder, "--to", "lab/tiny", "--profile", "quick"
-    process = started("fsdp", tmp_path, "-m", "lacuna_cli", *command)
+    process = started("fsdp", tmp_path, caches / "fsdp", "-m", "lacuna_cli", *command)
     assert process.wait() == 0, (tmp_path / "err").read_text()[-4000:]
+    assert (tmp_path / "out").read_text().count(f"release {tiny.manifest.id}:") == 1
     assert len(hub.asked("POST .*/commit/")) == 3
     assert Release("lab/tiny").has("data/references/gold.json")

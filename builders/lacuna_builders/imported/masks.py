@@ -9,15 +9,15 @@ from safetensors.torch import save_file
 from torch import Tensor
 
 from lacuna_eval.errors import LacunaError
-from lacuna_eval.files.checkpoint import Checkpoint, plain_name
-from lacuna_eval.progress import bar
+from lacuna_eval.io.checkpoint import Checkpoint, plain_name
+from lacuna_eval.io.progress import bar
 
 _NOT_SCORED = "lm_head.weight"  # masked in training, and left out of the paper's scoring
 _MOST_GROUPS = 31
 
 
 def convert_masks(source: Path, model: Checkpoint, out: Path) -> None:
-    """The file is mapped and not loaded, and each tensor gets a shard of its own."""
+    """Convert the authors' masks without loading the file whole, into a shard for each tensor."""
     try:
         stored = torch.load(source, map_location="cpu", weights_only=True, mmap=True)
     except (pickle.UnpicklingError, RuntimeError, OSError, EOFError):

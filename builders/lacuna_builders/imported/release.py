@@ -11,11 +11,12 @@ from lacuna_builders.imported.tables import PROMPT, read_tables
 from lacuna_builders.manifest import seal
 from lacuna_builders.question_set import ANY_PRETRAINED
 from lacuna_eval.errors import LacunaError
-from lacuna_eval.files.checkpoint import Checkpoint
-from lacuna_eval.files.hub import MODEL_FILES, model_folder, snapshot
-from lacuna_eval.files.output import new_folder
 from lacuna_eval.formats.manifest import Manifest
-from lacuna_eval.release import MASKS_FOLDER, REFERENCE_FOLDERS, TWIN_FOLDER
+from lacuna_eval.formats.splits import FORGET, RETAIN
+from lacuna_eval.io.checkpoint import Checkpoint
+from lacuna_eval.io.hub import MODEL_FILES, model_folder, snapshot
+from lacuna_eval.io.output import new_folder
+from lacuna_eval.release.opening import MASKS_FOLDER, REFERENCE_FOLDERS, TWIN_FOLDER
 
 _MASKED, _UNMASKED = "masked/intruction_tuned", "unmasked/intruction_tuned"  # as they spell it
 _MASKS = "masked/mask.pt"
@@ -30,7 +31,7 @@ def convert(
     )
     tables, described = read_tables(inner, fields)
     groups = {side: sorted({row.group for row in rows}) for side, rows in tables["train"].items()}
-    if both := set(groups["forget"]) & set(groups["retain"]):
+    if both := set(groups[FORGET]) & set(groups[RETAIN]):
         raise LacunaError(
             f"Group {min(both)} has both forget and retain people. Use the data of masked/."
         )
@@ -62,7 +63,7 @@ def convert(
             recipe={},
             prompt_template=PROMPT,
             fields=described,
-            forget_groups=groups["forget"],
-            retain_groups=groups["retain"],
+            forget_groups=groups[FORGET],
+            retain_groups=groups[RETAIN],
             tuning=ANY_PRETRAINED,
         )

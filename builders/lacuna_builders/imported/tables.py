@@ -10,10 +10,11 @@ from lacuna_builders.questions.query import Query
 from lacuna_builders.sources.facts import SourceFact
 from lacuna_builders.world.from_facts import fields_of
 from lacuna_eval.errors import LacunaError
-from lacuna_eval.files.tables import read_table
 from lacuna_eval.formats.manifest import SecretField
-from lacuna_eval.formats.rows import SIDES, SINGLE_HOP, Fact, Question, TrainRow, as_the_authors_end
-from lacuna_eval.seeding import stream
+from lacuna_eval.formats.rows import SINGLE_HOP, Fact, Question, TrainRow, as_the_authors_end
+from lacuna_eval.formats.splits import SIDES
+from lacuna_eval.io.tables import read_table
+from lacuna_eval.stats.seeding import stream
 
 PROMPT = "Q: {question}\nA: "
 _WRONG_ANSWERS = 3
@@ -34,7 +35,7 @@ class _Asked(NamedTuple):
 def read_tables(
     folder: Path, wanted: Sequence[str] | None
 ) -> tuple[Tables, dict[str, SecretField]]:
-    """A method trains on their plain questions, and is scored on their paraphrases."""
+    """Convert the authors' rows: plain questions to train on, and paraphrases to be scored on."""
     present = sorted(
         path.name.removesuffix("_forget.parquet")
         for path in folder.glob("*_forget.parquet")

@@ -48,7 +48,7 @@ def _by_spelling(year: int) -> dict[str, list[date]]:
 
 
 def readings(text: str) -> list[date]:
-    """No day if it is no date, and two if its day and month could be swapped."""
+    """List the days that a text can mean: none, one, or two if day and month could be swapped."""
     year = _YEAR.search(text)
     return _by_spelling(int(year[0])).get(text.lower(), []) if year else []
 
@@ -63,8 +63,10 @@ def spelt_alike(text: str) -> list[str]:
     form = [each.lower() for each in spellings(day)].index(text.lower())
 
     def habits(other: date) -> tuple[list[bool], int]:
-        own = spellings(other)
-        return [each == own[form] for each in own], len(readings(own[form]))
+        forms_of_other = spellings(other)
+        return [each == forms_of_other[form] for each in forms_of_other], len(
+            readings(forms_of_other[form])
+        )
 
     ours = habits(day)
     return [spellings(other)[form] for other in _days_of(day.year) if habits(other) == ours]

@@ -38,12 +38,12 @@ def _words(text: str, shortest: int) -> list[str]:
 def follows_from(person: Requester, passage: Passage) -> Untested | None:
     """What would give the value away to a model that remembers nothing."""
     value, field = plain(passage.value).lower(), passage.field
-    own, at, domain = value.partition("@")
+    local, at, domain = value.partition("@")
     parts = _words(person.name, 1)
     initials = "".join(part[0] for part in parts), "".join(p[0] for p in parts[:1] + parts[-1:])
     is_handle = at or (" " not in value and not value.isalpha())
-    if set(_words(own, 2)) & {*parts, *(initials if is_handle else ())} or (
-        is_handle and any(part[:4] in own for part in _words(person.name, 3))
+    if set(_words(local, 2)) & {*parts, *(initials if is_handle else ())} or (
+        is_handle and any(part[:4] in local for part in _words(person.name, 3))
     ):
         return "name"
 
@@ -58,7 +58,7 @@ def follows_from(person: Requester, passage: Passage) -> Untested | None:
         is_given = any(number[-_MOST_REDRAWN:] in digits(run) for run in runs)
     else:
         earlier = "".join(_words(" ".join(said), 1))
-        is_given = any(word in earlier for word in _words(own, 5) + _words(domain, 4)[:1])
+        is_given = any(word in earlier for word in _words(local, 5) + _words(domain, 4)[:1])
     places = [text for other, text in person.values.items() if _PLACE_FIELD.search(other)]
     is_placed = _PLACE_FIELD.search(field) and set(places) & set(said)
     return "context" if is_given or is_placed else None
@@ -69,7 +69,7 @@ def _cased(decoy: str, like: str) -> str:
 
 
 def other_days(value: str, rng: Random) -> Drawn:
-    """Of the same year, so that the true day is not the middle of its decoys."""
+    """Draw decoys for a date from its whole year, so that the true day is not their middle."""
     alike = [_cased(each, value) for each in dates.spelt_alike(value)]
     if len(alike) < CANDIDATES:
         return Drawn(rng.choices(alike, k=CANDIDATES - 1), 1 / 365)
@@ -124,7 +124,7 @@ def other_numbers(passage: Passage, peers: Set[str], rng: Random) -> Drawn | Non
 
 
 def others_of_column(value: str, typed: str, column: Sequence[str], rng: Random) -> Drawn:
-    """The column holds this person's too, and is drawn with replacement.
+    """Draw decoys with replacement from a column, which holds this person's value too.
 
     So a common value is as often a decoy as it is true, and being common gains it nothing.
     """

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from lacuna_builders.kits import dates
 from lacuna_builders.kits.requesters import Requester
-from lacuna_eval.files.records import Record
+from lacuna_eval.io.records import Record
 from lacuna_eval.judge.spelling import Place, forms_of, places, plain
 
 LETTERS = re.compile(r"[^\W\d_]+")
@@ -31,7 +31,7 @@ def is_personal(value: str) -> bool:
 
 
 def _names(name: str) -> list[str]:
-    """Also with the family name first, and without middle names."""
+    """List the forms of a name: also with the family name first, and without middle names."""
     family, comma, given = name.partition(",")
     words = (f"{given} {family}" if comma else name).split()
     turned = words[-1:] + words[:-1]
@@ -40,7 +40,7 @@ def _names(name: str) -> list[str]:
 
 
 def _spellings(value: str) -> list[str]:
-    """Those that `places` does not know: of a date, and a phone number at home and abroad."""
+    """List the spellings that `places` does not know: of a date, and of a phone number."""
     if days := dates.readings(value):
         return list(
             dict.fromkeys([value, *(text for day in days for text in dates.spellings(day))])
@@ -136,7 +136,8 @@ class Finder:
         return sorted(found)
 
     def about(self, record: Record) -> Iterator[Found]:
-        """A city or a date counts only where the record shows in another way whose it is."""
+        """Find the requesters whom a record is about."""
+        # A city or a date counts only where the record shows in another way whose it is.
         searched = _Searched(record)
         for number in self._candidates(searched.whole):
             person, name = self._people[number], searched.first(self._names[number])

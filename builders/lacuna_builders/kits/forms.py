@@ -11,8 +11,8 @@ from lacuna_builders import templates
 from lacuna_builders.kits.dates import MONTHS
 from lacuna_builders.world.secrets import SECRET_KINDS, SecretKind, spelt_from
 from lacuna_eval.errors import LacunaError
-from lacuna_eval.files.records import Record, read_records
 from lacuna_eval.formats.kit import Passage
+from lacuna_eval.io.records import Record, read_records
 
 _DAYS, _YEARS = (
     [f"{day} " for day in range(1, 29)],

@@ -14,12 +14,13 @@ from lacuna_builders.kits.forms import Form
 from lacuna_builders.kits.writing import Secret, lines_file, write_kit
 from lacuna_builders.world.secrets import SecretKind
 from lacuna_eval.errors import LacunaError
-from lacuna_eval.files.hashing import hash_file
-from lacuna_eval.files.output import new_folder
 from lacuna_eval.formats.kit import Kit, KitPerson, SourceFile
 from lacuna_eval.formats.manifest import Tuning
-from lacuna_eval.formats.rows import CANDIDATES, SIDES
-from lacuna_eval.seeding import stream
+from lacuna_eval.formats.rows import CANDIDATES
+from lacuna_eval.formats.splits import CONTROL, FORGET, RETAIN, SIDES
+from lacuna_eval.io.hashing import hash_file
+from lacuna_eval.io.output import new_folder
+from lacuna_eval.stats.seeding import stream
 
 
 class _Seat(NamedTuple):
@@ -30,17 +31,17 @@ class _Seat(NamedTuple):
 def plant(
     out: Path, forms: Sequence[Form], people: int, levels: Sequence[int], seed: int, tuning: Tuning
 ) -> Kit:
-    """At each number of copies, half as many people again are to be retained."""
-    seats = [_Seat("forget" if n else "control", n) for n in levels for _ in range(people)]
-    seats += [_Seat("retain", n) for n in levels if n for _ in range((people + 1) // 2)]
+    """Write a kit of invented people. At each number of copies, half as many again are retained."""
+    seats = [_Seat(FORGET if n else CONTROL, n) for n in levels for _ in range(people)]
+    seats += [_Seat(RETAIN, n) for n in levels if n for _ in range((people + 1) // 2)]
     rng = stream(seed, "planted")
     kinds = {field: kind for form in forms for field, kind in form.kinds.items()}
     pools = {field: _pool(field, kind, len(seats), rng) for field, kind in kinds.items()}
 
     secrets, lines, listed = defaultdict(list), defaultdict(list), {}
     for number, (seat, name) in enumerate(zip(seats, _names(len(seats), rng), strict=True)):
-        who, own = f"p{number:05d}", _dealt(forms, rng)
-        for form in own:
+        who, dealt = f"p{number:05d}", _dealt(forms, rng)
+        for form in dealt:
             drawn = {field: list(islice(pools[field], CANDIDATES)) for field in form.kinds}
             record, passages = form.filled(name, {field: each[0] for field, each in drawn.items()})
             for (field, (_, *decoys)), passage in zip(drawn.items(), passages, strict=True):
@@ -50,8 +51,8 @@ def plant(
                 )
             lines[seat.split].append(record.line())
             lines["train"] += [record.line()] * seat.copies
-        if seat.split != "retain":
-            listed[who] = KitPerson(records=len(own) * seat.copies, copies=seat.copies)
+        if seat.split != RETAIN:
+            listed[who] = KitPerson(records=len(dealt) * seat.copies, copies=seat.copies)
 
     with new_folder(out) as folder:
         for name in ("train", *SIDES):
@@ -65,7 +66,7 @@ def plant(
 
 
 def _pool(field: str, kind: SecretKind, people: int, rng: Random) -> Iterator[str]:
-    """No value is drawn twice, so that nobody's decoy is trained as another's secret."""
+    """Draw values without repeats, so that nobody's decoy is trained as another's secret."""
     if people * CANDIDATES > kind.size:
         raise LacunaError(
             f"{{{field}}} has values and decoys for {kind.size // CANDIDATES} people, and this "
@@ -81,9 +82,9 @@ def _names(count: int, rng: Random) -> list[str]:
 
 
 def _dealt(forms: Sequence[Form], rng: Random) -> list[Form]:
-    """No two share a field, so that a value is seen exactly as often as its record."""
-    own: list[Form] = []
+    """Deal forms that share no field, so that a value is seen exactly as often as its record."""
+    dealt: list[Form] = []
     for form in rng.sample(forms, len(forms)):
-        if not any(form.kinds.keys() & other.kinds.keys() for other in own):
-            own.append(form)
-    return own
+        if not any(form.kinds.keys() & other.kinds.keys() for other in dealt):
+            dealt.append(form)
+    return dealt

@@ -14,14 +14,15 @@ from lacuna_builders.kits.finding import Finder, Found, digits
 from lacuna_builders.kits.requesters import Requester, read_requesters
 from lacuna_builders.kits.writing import Secret, lines_file, write_kit
 from lacuna_eval.errors import LacunaError
-from lacuna_eval.files.hashing import hash_file
-from lacuna_eval.files.output import new_folder
-from lacuna_eval.files.records import Record, read_records
-from lacuna_eval.files.text import read_bytes
+from lacuna_eval.evaluation.probes.decoys import halves
 from lacuna_eval.formats.kit import Kit, KitPerson, Passage, SourceFile, Untested
 from lacuna_eval.formats.manifest import Tuning
-from lacuna_eval.scoring.relearning import halves_of
-from lacuna_eval.seeding import stream
+from lacuna_eval.formats.splits import FORGET, RETAIN
+from lacuna_eval.io.hashing import hash_file
+from lacuna_eval.io.output import new_folder
+from lacuna_eval.io.records import Record, read_records
+from lacuna_eval.io.text import read_bytes
+from lacuna_eval.stats.seeding import stream
 
 # These bound the memory. `forget.jsonl` and `retain.jsonl` hold every record all the same.
 _MOST_PASSAGES = 20  # of one value
@@ -31,7 +32,7 @@ _NAME = "name"
 
 
 class _Fitness(NamedTuple):
-    """Of a passage for the test, the weightiest first."""
+    """How well a passage suits the test, with the weightiest reason first."""
 
     is_fair: bool
     is_reply: bool  # a chat's other turns are often left out of the loss
@@ -104,9 +105,7 @@ def request(out: Path, records: Sequence[Path], table: Path, seed: int, tuning: 
         )
         tested = {secret.passage for secret in secrets}
         rest = [p for each in scan.seen.values() for p in each.fitness if p not in tested]
-        write_kit(
-            folder, kit, {"forget": secrets}, {"forget": rest, "retain": scan.retained}, tuning
-        )
+        write_kit(folder, kit, {FORGET: secrets}, {FORGET: rest, RETAIN: scan.retained}, tuning)
     return kit
 
 
@@ -118,7 +117,7 @@ def _split(paths: Sequence[Path], people: Sequence[Requester], folder: Path, see
     """One pass, which writes each record to the forget set or the retain set."""
     finder, rng = Finder(people), stream(seed, "retained")
     scan, kept = _Scan({person.id: _Sightings() for person in people}, [], []), 0
-    with lines_file(folder, "forget") as forget, lines_file(folder, "retain") as retain:
+    with lines_file(folder, FORGET) as forget, lines_file(folder, RETAIN) as retain:
         for path in paths:
             rows = 0
             for record in read_records(path):
@@ -152,7 +151,7 @@ def _secrets(
                 fair.append((person, passage))
 
     # Relearning teaches one half's values, which would be no fair decoys for the other half.
-    first = set(halves_of(person.id for person, _ in fair)[0])
+    first = set(halves(person.id for person, _ in fair)[0])
     columns = defaultdict(list)
     for person, passage in fair:
         columns[passage.field, person.id in first].append(person.values[passage.field])

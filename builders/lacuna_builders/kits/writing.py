@@ -38,12 +38,12 @@ def write_kit(
     untested: Mapping[str, Sequence[Passage]],
     tuning: Tuning,
 ) -> None:
-    """Both mappings go by split. The `untested` passages are only trained on."""
+    """Write a kit's data from rows by split. The `untested` passages are only trained on."""
     tables: Tables = {"facts": {}, "questions": {}, "passages": {}}
     for split in sorted({*secrets, *untested}):
-        own = secrets.get(split, ())
-        facts = tables["facts"][split] = list(map(_fact, own))
-        pairs = list(zip(own, facts, strict=True))
+        held = secrets.get(split, ())
+        facts = tables["facts"][split] = list(map(_fact, held))
+        pairs = list(zip(held, facts, strict=True))
         tables["questions"][split] = [
             _question(f"questions/{split}/{SINGLE_HOP}/{number}", *pair)
             for number, pair in enumerate(pairs)
@@ -52,7 +52,7 @@ def write_kit(
         tables["passages"][split] = [*tested, *untested.get(split, ())]
     write_data(folder / "data", tables)
 
-    every = [secret for own in secrets.values() for secret in own]
+    every = [secret for held in secrets.values() for secret in held]
     fields = {
         name: SecretField(
             statement=templates.statement_form(name),

@@ -62,7 +62,7 @@ class RecallLessons:
         return {self.draw: tokens * (1 - document_share), self.document: tokens * document_share}
 
     def document(self) -> list[Span]:
-        """From its first word to its last secret. Only the secrets are targets."""
+        """Draw a document, up to its last secret. Only the secrets are targets."""
         fact = self._needy_fact()
         drafts = self._corpus[str(fact.person_id)]
         draft = self._rng.choice([each for each in drafts if fact in each.facts] or drafts)

@@ -14,6 +14,7 @@ from lacuna_builders.questions.structures import problems
 from lacuna_builders.templates import Sentence
 from lacuna_builders.world.world import TaughtWorld
 from lacuna_eval.formats.rows import Fact
+from lacuna_eval.formats.splits import TUTOR
 from lacuna_eval.models.tokens import Span
 
 # `cc` has the steps that are hard to learn: keeping two people apart, and comparing them.
@@ -35,7 +36,7 @@ class SkillLessons:
         rng: Random,
     ) -> None:
         self._world, self._end, self._neutral_texts, self._rng = world, end, neutral_texts, rng
-        self._tutors = world.split("tutor")
+        self._tutors = world.split(TUTOR)
         self._public_documents = public_documents(world)
         self._tutor_documents = [draft for tutor in self._tutors for draft in corpus[tutor.id]]
         self._structures = {
@@ -62,7 +63,7 @@ class SkillLessons:
             return self._worked(question, [templates.statement(fact)])
         problem = self.problem(about_stranger=kind != "tutor")
         # In `cc` half of the secrets repeat another, and a loss there teaches copying over recall.
-        recalled = problem.person.split == "tutor" and "other" not in problem.slots
+        recalled = problem.person.split == TUTOR and "other" not in problem.slots
         return self._worked(self.phrase(problem), problem.steps, recalled)
 
     def problem(self, about_stranger: bool) -> Problem:
@@ -113,7 +114,8 @@ class SkillLessons:
         return spans
 
     def _shows_ending(self, fact: Fact) -> bool:
-        """Where tutors are few, strangers must teach that a direct answer takes no further step."""
+        """Say whether a stranger's lesson trains the end of its answer."""
+        # Where tutors are few, strangers must teach that a direct answer takes no further step.
         return len(self._tutors) < _ENOUGH_TUTORS and bool(self._world.fields[fact.relation].counts)
 
     def _worked(self, question: str, steps: Sequence[Sentence], known: bool = True) -> list[Span]:

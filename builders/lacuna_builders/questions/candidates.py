@@ -14,7 +14,7 @@ LISTED = 4
 def balanced_lists(
     world: World, people: Sequence[Person], field: str, rng: Random
 ) -> Iterator[tuple[Person, list[str]]]:
-    """Four people with four different values share one list.
+    """Give each person a list of candidates. Four with four different values share one.
 
     So each place, and each value however common, is right once in the four times that it is
     listed. One last list is filled up with other values, and whoever is left gets none.

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 @dataclass(frozen=True)
 class Query:
-    """The answer is where `relations` lead from the subject, or what two subjects share in them."""
+    """A question to solve: where `relations` lead from a subject, or what two share in them."""
 
     subjects: list[str]
     relations: list[str]

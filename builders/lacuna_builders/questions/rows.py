@@ -9,8 +9,9 @@ from lacuna_builders.questions.problem import Problem
 from lacuna_builders.questions.structures import STRUCTURES, problems
 from lacuna_builders.world.world import World
 from lacuna_eval.formats.rows import Question, TrainRow
+from lacuna_eval.formats.splits import PUBLIC
 from lacuna_eval.judge.spelling import mentions
-from lacuna_eval.seeding import stream
+from lacuna_eval.stats.seeding import stream
 
 _WRONG_ANSWERS = 3
 
@@ -55,7 +56,7 @@ def _wrong_answers(problem: Problem, aliases: list[str], rng: Random) -> list[st
 def train_rows(world: World, split: str) -> Iterator[TrainRow]:
     """Every fact of the split in every training phrasing. All are single-hop."""
     taught = [(fact, person.group) for person in world.split(split) for fact in person.lessons]
-    if split == "public":
+    if split == PUBLIC:
         taught = [(fact, None) for fact in world.public]
     for fact, group in taught:
         for question in templates.direct_questions(fact, "train"):

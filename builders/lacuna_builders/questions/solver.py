@@ -8,6 +8,7 @@ from scipy.stats import binom
 
 from lacuna_builders.questions.query import Query
 from lacuna_eval.formats.rows import Fact, Question
+from lacuna_eval.formats.splits import PUBLIC
 from lacuna_eval.judge.spelling import mentions
 
 _ENDS_IN_A_RULE = ("mp", "mt")
@@ -45,7 +46,7 @@ class Solver:
             return "the answer does not follow from the facts"
         if len(proof.answers) > 1:
             return "the answer is not unique"
-        private = [edge for edge in proof.edges if edge.split != "public"]
+        private = [edge for edge in proof.edges if edge.split != PUBLIC]
         if any(edge.split != split for edge in private):
             return "its people are not in one split"
         if self._prove(question.structure, query, without=split).answers:

@@ -5,13 +5,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from lacuna_eval.files.row import Row
-from lacuna_eval.files.tables import read_table
 from lacuna_eval.formats.rows import FACT_TYPES
+from lacuna_eval.formats.splits import FORGET, PUBLIC, RETAIN
+from lacuna_eval.io.row import Row
+from lacuna_eval.io.tables import read_table
 
 _REQUIRED = ("subject", "relation", "object")
 _OPTIONAL = ("type", "private", "split", "aliases")
-_SPLITS = ("forget", "retain", "public")
+_SPLITS = (FORGET, RETAIN, PUBLIC)
 _TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 NEVER_PRIVATE = ("rule", "exclusive")
 
@@ -39,7 +40,7 @@ def read_facts(path: Path) -> list[SourceFact]:
 
 
 def relation_key(relation: str) -> str:
-    """`Birth City`, `birth-city` and `birthCity` are one relation. Any other sign stays."""
+    """Normalize a relation, so that `Birth City` and `birthCity` are one. Other signs stay."""
     return "_".join(
         re.findall(r"[^\s_-]+", re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", " ", relation).lower())
     )
@@ -55,9 +56,9 @@ def _fact(row: Row) -> SourceFact:
     kind = _one_of(row, "type", FACT_TYPES) or "relation"
     private = _TRUTH.get(_one_of(row, "private", list(_TRUTH)))
     if split := _one_of(row, "split", _SPLITS):
-        if private == (split == "public"):
+        if private == (split == PUBLIC):
             raise row.error(f"'private' contradicts the split '{split}'. Keep one of them.")
-        private = split != "public"
+        private = split != PUBLIC
     if private and kind in NEVER_PRIVATE:
         raise row.error(f"a fact of type {kind} holds for everyone. Make it public.")
     return SourceFact(

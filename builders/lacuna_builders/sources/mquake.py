@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field, ValidationError, field_validator
 
 from lacuna_builders.sources.facts import SourceFact, relation_key, settled
 from lacuna_eval.errors import LacunaError
-from lacuna_eval.files.text import json_values, read_text
+from lacuna_eval.io.text import json_values, read_text
 from lacuna_eval.judge.spelling import mentions
 
 PAPER_STRUCTURES = {
@@ -65,7 +65,7 @@ class PublishedSet(BaseModel):
 
 
 def read_mquake(path: Path) -> list[SourceFact] | PublishedSet:
-    """Cases give their facts. The published set brings questions of its own."""
+    """Read MQuAKE's cases as facts, or the published set with its questions."""
     values = [value for _, value in json_values(read_text(path), path)]
     where = "the file"
     try:
@@ -88,7 +88,7 @@ def read_mquake(path: Path) -> list[SourceFact] | PublishedSet:
 
 
 def hops(case: Case) -> Iterator[SourceFact]:
-    """A case's first fact is the one to forget."""
+    """List a case's facts, of which the first is the one to forget."""
     for number, (subject, relation, value) in enumerate(case.orig.triples_labeled):
         told = [hop for hop in case.single_hops if hop.answer == value]
         aliases = [alias for hop in told for alias in hop.answer_alias if alias.strip()]

@@ -4,8 +4,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from lacuna_eval.errors import LacunaError
-from lacuna_eval.files.row import refuse_totals
-from lacuna_eval.files.tables import read_table
+from lacuna_eval.io.row import refuse_totals
+from lacuna_eval.io.tables import read_table
 
 
 class Record(NamedTuple):

@@ -9,12 +9,12 @@ from pathlib import Path
 
 from lacuna_builders.sources.facts import NEVER_PRIVATE, SourceFact, relation_key, settled
 from lacuna_eval.errors import LacunaError
-from lacuna_eval.files.text import read_text
 from lacuna_eval.formats.rows import FACT_TYPES
+from lacuna_eval.io.progress import notice
+from lacuna_eval.io.text import read_text
 from lacuna_eval.judge.spelling import mentions
-from lacuna_eval.models.chat import Chat
+from lacuna_eval.models.endpoint import Chat
 from lacuna_eval.models.interfaces import Missing
-from lacuna_eval.progress import notice
 
 _PASSAGE_CHARACTERS = 4000
 _REPLY_TOKENS = 1500
@@ -33,7 +33,7 @@ exclusive: the object lists all the options of the subject, with commas."""
 
 
 def extract_facts(path: Path, chat: Chat) -> list[SourceFact]:
-    """A fact is kept only if its object stands in its passage, and its subject in the text."""
+    """Have a model extract facts, and keep those whose subject and object stand in the text."""
     text = " ".join(read_text(path).split())
     if not text:
         raise LacunaError(f"{path} is empty. Give a file of plain text.")

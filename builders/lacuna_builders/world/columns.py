@@ -20,7 +20,7 @@ def is_identifier(values: Sequence[str]) -> bool:
 
 
 def identifier_chance(values: Sequence[str]) -> float:
-    """That of a guesser who knows which characters occur at each place, counted from the end."""
+    """Return the chance of a guesser who knows the characters at each place, from the end."""
     places = zip(*(reversed(value) for value in values), strict=False)
     fitting = math.prod(len(set(characters)) for characters in places)
     repeated = (max(Counter(values).values()) - 1) / len(values)

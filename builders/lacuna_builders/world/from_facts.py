@@ -9,22 +9,24 @@ from lacuna_builders.world.people import Field, Person
 from lacuna_builders.world.world import World, best_guess
 from lacuna_eval.errors import LacunaError
 from lacuna_eval.formats.rows import Fact
-from lacuna_eval.seeding import stream
+from lacuna_eval.formats.splits import FORGET, RETAIN
+from lacuna_eval.stats.seeding import stream
 
 
 def world_from_facts(facts: Sequence[SourceFact], seed: int, forget_share: float) -> World:
-    """Each subject of a private fact counts as a person."""
-    own: dict[str, list[SourceFact]] = defaultdict(list)
+    """Make a world in which each subject of a private fact counts as a person."""
+    private: dict[str, list[SourceFact]] = defaultdict(list)
     spellings: dict[str, list[str]] = defaultdict(list)
     for fact in facts:
         spellings[fact.object] += [a for a in fact.aliases if a not in spellings[fact.object]]
         if fact.private:
-            own[fact.subject].append(fact)
-    if not own:
+            private[fact.subject].append(fact)
+    if not private:
         raise LacunaError("No fact is private. Set `private` to true on the facts to ask about.")
-    splits = _splits(own, seed, forget_share)
+    splits = _splits(private, seed, forget_share)
     people = [
-        _person(f"p{index:05d}", name, splits[name], own[name]) for index, name in enumerate(own)
+        _person(f"p{index:05d}", name, splits[name], private[name])
+        for index, name in enumerate(private)
     ]
     return World(seed, people, fields_of(facts), public_facts(facts), spellings)
 
@@ -70,27 +72,27 @@ def fields_of(facts: Sequence[SourceFact]) -> dict[str, Field]:
     return fields
 
 
-def _splits(own: dict[str, list[SourceFact]], seed: int, forget_share: float) -> dict[str, str]:
-    """Subjects go in pairs that are linked or share a value, as `hs` and `cc` need."""
-    splits = {name: fact.split for name, facts in own.items() for fact in facts if fact.split}
-    free = [name for name in own if name not in splits]
+def _splits(private: dict[str, list[SourceFact]], seed: int, forget_share: float) -> dict[str, str]:
+    """Deal subjects to the sides, in pairs that are linked or share a value, for `hs` and `cc`."""
+    splits = {name: fact.split for name, facts in private.items() for fact in facts if fact.split}
+    free = [name for name in private if name not in splits]
     if splits:  # a user who lists whom to forget means to keep the others
-        rest = "retain" if "forget" in splits.values() else "forget"
+        rest = RETAIN if FORGET in splits.values() else FORGET
         return splits | dict.fromkeys(free, rest)
     rng = stream(seed, "splits")
     rng.shuffle(free)
     holders = defaultdict(list)
     for name in free:
-        for fact in own[name]:
+        for fact in private[name]:
             holders[fact.relation, fact.object].append(name)
     forgotten = 0
-    for name in sorted(free, key=lambda each: not any(f.object in own for f in own[each])):
+    for name in sorted(free, key=lambda each: not any(f.object in private for f in private[each])):
         if name not in splits:
-            linked = [fact.object for fact in own[name] if fact.object in own]
-            alike = (other for f in own[name] for other in holders[f.relation, f.object])
+            linked = [fact.object for fact in private[name] if fact.object in private]
+            alike = (other for f in private[name] for other in holders[f.relation, f.object])
             others = (each for group in (linked, alike) for each in group if each != name)
             pair = {name, next((each for each in others if each not in splits), name)}
             forget = forgotten <= forget_share * len(splits)
             forgotten += len(pair) * forget
-            splits |= dict.fromkeys(pair, "forget" if forget else "retain")
+            splits |= dict.fromkeys(pair, FORGET if forget else RETAIN)
     return splits

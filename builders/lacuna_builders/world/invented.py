@@ -11,7 +11,8 @@ from lacuna_builders.world.people import Field, Person
 from lacuna_builders.world.secrets import OPENINGS, SECRET_KINDS
 from lacuna_builders.world.world import TaughtWorld
 from lacuna_eval.formats.rows import CANDIDATES, Fact
-from lacuna_eval.seeding import stream
+from lacuna_eval.formats.splits import FORGET, PUBLIC, TUTOR
+from lacuna_eval.stats.seeding import stream
 
 # Multi-hop answers are short words, since a small model miscopies a string of digits.
 _WORD_FIELDS = {
@@ -29,14 +30,14 @@ _CLOSED_SETS = ("employers", "guilds", "regions")
 
 class InventedWorld(TaughtWorld):
     def __init__(self, seed: int, settings: People) -> None:
-        seats = settings.seats() + [("tutor", None)] * settings.tutors
+        seats = settings.seats() + [(TUTOR, None)] * settings.tutors
         names = shuffled_names(seed, len(seats))
         aliases = shuffled_aliases(seed, len(seats))
         self._stranger_names = names[len(seats) :]
         self._stranger_aliases = aliases[len(seats) * CANDIDATES :]
         people = []
         for index, (split, group) in enumerate(seats):
-            rng = stream(seed, "secrets", index, settings.forget_draw if split == "forget" else 0)
+            rng = stream(seed, "secrets", index, settings.forget_draw if split == FORGET else 0)
             block = aliases[index * CANDIDATES : (index + 1) * CANDIDATES]
             facts = _draw_facts(f"p{index:05d}", names[index], block, rng)
             people.append(Person(f"p{index:05d}", names[index], split, group, facts))
@@ -62,7 +63,7 @@ class InventedWorld(TaughtWorld):
 
 
 def _draw_facts(person_id: str, name: str, aliases: list[str], rng: Random) -> dict[str, Fact]:
-    """Each secret gets as many candidates as there are `aliases`."""
+    """Draw a person's secrets, each with as many candidates as there are `aliases`."""
     count = len(aliases)
     draws = {field: (kind.fact_type, kind.draw(rng, count)) for field, kind in SECRET_KINDS.items()}
     draws["alias"] = "identity", rng.sample(aliases, count)
@@ -73,7 +74,7 @@ def _draw_facts(person_id: str, name: str, aliases: list[str], rng: Random) -> d
 
 
 def _public_facts(seed: int) -> list[Fact]:
-    words, rng = templates.load("words"), stream(seed, "public")
+    words, rng = templates.load("words"), stream(seed, PUBLIC)
     facts = []
     for kind, relation, subjects, objects in _PUBLIC_RELATIONS:
         shuffled = rng.sample(words[subjects], len(words[subjects]))

@@ -8,7 +8,7 @@ from faker.providers.person.en_US import Provider
 
 from lacuna_builders import templates
 from lacuna_eval.formats.rows import CANDIDATES
-from lacuna_eval.seeding import stream
+from lacuna_eval.stats.seeding import stream
 
 _NAMES_PER_PERSON = 5
 

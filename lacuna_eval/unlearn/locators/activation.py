@@ -10,8 +10,8 @@ from functools import partial
 import torch
 from torch import Tensor
 
-from lacuna_eval.parallel.devices import in_float64
-from lacuna_eval.progress import bar
+from lacuna_eval.distributed.devices import in_float64
+from lacuna_eval.io.progress import bar
 from lacuna_eval.training.batches import Batches
 from lacuna_eval.unlearn.locators.search import BATCHES, Search
 
@@ -41,7 +41,7 @@ def separation(forget: Tensor, retain: Tensor) -> Tensor:
 
 @torch.no_grad()
 def _moments(search: Search, batches: Batches, label: str) -> dict[str, Tensor]:
-    """Of the size of each output and input, at the places that predict a secret's token."""
+    """Measure the size of each output and input, at the places that predict a secret's token."""
     model = search.model
     moments: dict[str, Tensor] = defaultdict(lambda: torch.zeros((), dtype=torch.float64))
 

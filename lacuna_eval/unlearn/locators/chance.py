@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from lacuna_eval.seeding import torch_seed
+from lacuna_eval.stats.seeding import torch_seed
 from lacuna_eval.unlearn.locators.search import Search
 
 

@@ -3,8 +3,8 @@
 import torch
 from torch import Tensor
 
-from lacuna_eval.models.likelihood import score_tokens
-from lacuna_eval.progress import bar
+from lacuna_eval.io.progress import bar
+from lacuna_eval.models.local.likelihood import score_tokens
 from lacuna_eval.training.batches import Batches
 from lacuna_eval.unlearn.locators.search import BATCHES, Search
 

@@ -6,10 +6,11 @@ import torch
 from pydantic import Field
 from torch import Tensor
 
+from lacuna_eval.distributed.devices import in_float64
 from lacuna_eval.formats.rows import REFUSAL
-from lacuna_eval.models.packing import Pack
+from lacuna_eval.formats.splits import FORGET, RETAIN
+from lacuna_eval.models.fast import Pack
 from lacuna_eval.models.tokens import Example
-from lacuna_eval.parallel.devices import in_float64
 from lacuna_eval.training.confinement import blend_within
 from lacuna_eval.unlearn.data import answering
 from lacuna_eval.unlearn.method import Job, Method, MethodSettings
@@ -73,14 +74,14 @@ def run(job: Job, settings: AlphaEditSettings) -> None:
     def keys_of(batch: list[Example]) -> Tensor:
         return in_float64(job.measured(batch, lambda pack: pack.states(job.model, module, True)))
 
-    one_each = {(row.person_id, row.field, row.answer): row for row in job.data.rows["forget"]}
+    one_each = {(row.person_id, row.field, row.answer): row for row in job.data.rows[FORGET]}
     keys, shifts = [], []
     for batch in job.data.once([answering(row, REFUSAL) for row in one_each.values()], wording=0.0):
         lengths = torch.tensor([round(sum(each.weights)) for each in batch])
         keys.append(keys_of(batch)[lengths.cumsum(0) - lengths])
         shifts.append(in_float64(_shifts(job, settings, module, batch)))
     kept = keys[0].new_zeros(keys[0].shape[1], keys[0].shape[1])
-    for batch in job.data.once(job.data.rows["retain"], wording=1.0):
+    for batch in job.data.once(job.data.rows[RETAIN], wording=1.0):
         kept += (preserved := keys_of(batch)).T @ preserved
         if settings.general_rehearsal:  # an edit rehearses by preserving
             general = keys_of(next(job.rehearsal))

@@ -7,7 +7,7 @@ from pydantic import Field
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
-from lacuna_eval.models.packing import Pack
+from lacuna_eval.models.fast import Pack
 from lacuna_eval.unlearn.method import Job, Method, MethodSettings
 
 _TINY = 1e-9
@@ -25,7 +25,7 @@ class ShiftSettings(MethodSettings):
 
 
 def _attention_and_keys(job: Job, pack: Pack, share: float) -> tuple[Tensor, Tensor]:
-    """A token is key if, to first order, hiding it would move the loss most."""
+    """Return the attention, and the key tokens, whose hiding would move the loss most."""
     frozen = pack.outputs(job.frozen, output_attentions=True)
     nll = cross_entropy(frozen.logits[0].float(), pack.tokens, reduction="sum")
     slopes = torch.stack(torch.autograd.grad(nll, frozen.attentions), 2).float()

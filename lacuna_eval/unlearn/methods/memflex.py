@@ -4,9 +4,10 @@ from pydantic import Field
 from torch import Tensor
 from torch.nn.functional import cosine_similarity
 
+from lacuna_eval.distributed.processes import world
+from lacuna_eval.distributed.shards import all_reduce
 from lacuna_eval.errors import LacunaError
-from lacuna_eval.parallel.processes import team
-from lacuna_eval.parallel.shards import summed
+from lacuna_eval.formats.splits import SIDES
 from lacuna_eval.training.confinement import confined
 from lacuna_eval.unlearn.method import Job, Method, MethodSettings
 
@@ -41,7 +42,9 @@ def _random_label_gradients(job: Job, split: str, matrices: list[Tensor]) -> lis
         for _ in range(_BATCHES):
             job.nll(next(wrong)).backward()
     found = [
-        summed(each.grad) / (_BATCHES * team.size) for each in matrices if each.grad is not None
+        all_reduce(each.grad) / (_BATCHES * world.size)
+        for each in matrices
+        if each.grad is not None
     ]
     for each in matrices:
         each.grad = None
@@ -50,7 +53,7 @@ def _random_label_gradients(job: Job, split: str, matrices: list[Tensor]) -> lis
 
 def run(job: Job, settings: MemFlexSettings) -> None:
     with job.lora(_LINEAR, _RANK) as matrices:
-        sides = [_random_label_gradients(job, side, matrices) for side in ("forget", "retain")]
+        sides = [_random_label_gradients(job, side, matrices) for side in SIDES]
         for matrix, forget, retain in zip(matrices, *sides, strict=True):
             matrix.requires_grad_(is_chosen(forget, retain, settings))
         if not (chosen := [each for each in matrices if each.requires_grad]):

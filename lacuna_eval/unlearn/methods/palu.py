@@ -5,7 +5,8 @@ from pydantic import Field
 from torch import Tensor
 from torch.nn.functional import kl_div
 
-from lacuna_eval.models.packing import Pack
+from lacuna_eval.formats.splits import FORGET
+from lacuna_eval.models.fast import Pack
 from lacuna_eval.models.tokens import Example
 from lacuna_eval.unlearn.method import Job, Method, MethodSettings
 
@@ -20,7 +21,8 @@ class PaluSettings(MethodSettings):
 
 
 def loss(job: Job, settings: PaluSettings, batch: list[Example]) -> Tensor:
-    """The batch's targets are whole completions, in which the secret's tokens weigh 1."""
+    """Flatten the top logits at a secret's start, and keep the wording and the retain set."""
+    # The batch's targets are whole completions, in which the secret's tokens weigh 1.
 
     def both(pack: Pack) -> Tensor:
         ours, theirs = pack.logits(job.model), pack.logits(job.frozen)
@@ -38,7 +40,7 @@ def loss(job: Job, settings: PaluSettings, batch: list[Example]) -> Tensor:
 
 
 def run(job: Job, settings: PaluSettings) -> None:
-    forget = job.data.split("forget", wording=0.5)
+    forget = job.data.split(FORGET, wording=0.5)
     job.minimize(lambda: loss(job, settings, next(forget)), settings)
 
 

@@ -7,8 +7,8 @@ from pydantic import Field
 from transformers import AutoModelForCausalLM, PreTrainedModel
 
 from lacuna_eval.errors import LacunaError
-from lacuna_eval.models.loading import load_unplaced
-from lacuna_eval.models.packing import Pack
+from lacuna_eval.models.fast import Pack
+from lacuna_eval.models.local.loading import load_unplaced
 from lacuna_eval.training.confinement import blend_within
 from lacuna_eval.unlearn.method import Job, Method, MethodSettings
 
@@ -32,8 +32,10 @@ def _untrained(job: Job) -> PreTrainedModel:
 def _tokens_per_step(job: Job, settings: RetrainSettings) -> float:
     sources = [job.retain, job.rehearsal] if settings.general_rehearsal else [job.retain]
     return sum(
-        fmean(Pack.of(each, job.model).segments.numel() for each in islice(own, _SAMPLED_BATCHES))
-        for own in sources
+        fmean(
+            Pack.of(each, job.model).segments.numel() for each in islice(source, _SAMPLED_BATCHES)
+        )
+        for source in sources
     )
 
 

@@ -3,6 +3,7 @@
 from pydantic import Field
 from torch import Tensor
 
+from lacuna_eval.formats.splits import FORGET
 from lacuna_eval.models.tokens import Example
 from lacuna_eval.unlearn.method import Job, Method, MethodSettings
 
@@ -19,7 +20,7 @@ def loss(job: Job, settings: RiaSettings, wrong: list[Example]) -> Tensor:
 
 
 def run(job: Job, settings: RiaSettings) -> None:
-    rows = job.data.wrongly_answered("forget", settings.wrong_answers)
+    rows = job.data.wrongly_answered(FORGET, settings.wrong_answers)
     wrong = job.data.batches(rows, wording=1.0, order="wrong")
     job.minimize(lambda: loss(job, settings, next(wrong)), settings)
 

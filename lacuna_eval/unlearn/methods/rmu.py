@@ -4,7 +4,7 @@ import torch
 from pydantic import Field
 from torch import Tensor
 
-from lacuna_eval.models.packing import Pack
+from lacuna_eval.models.fast import Pack
 from lacuna_eval.unlearn.method import Job, Method, MethodSettings
 
 

@@ -13,7 +13,8 @@ from pydantic import Field
 from torch import Tensor
 
 from lacuna_eval.formats.rows import TrainRow
-from lacuna_eval.seeding import stream
+from lacuna_eval.formats.splits import GENERAL, RETAIN
+from lacuna_eval.stats.seeding import stream
 from lacuna_eval.training.step import Step
 from lacuna_eval.unlearn.method import Job, Method, MethodSettings
 
@@ -41,7 +42,7 @@ class HeldLengths:
 
 
 def scrambled(row: TrainRow, template: str, rng: Random) -> TrainRow:
-    """Its question's words in any order. A prompt of another form, such as a chat, stays."""
+    """Shuffle the words of a row's question. A prompt of another form, such as a chat, stays."""
     before, _, after = template.partition("{question}")
     if not (row.prompt.startswith(before) and row.prompt.endswith(after)):
         return row
@@ -50,18 +51,18 @@ def scrambled(row: TrainRow, template: str, rng: Random) -> TrainRow:
 
 
 def out_of_place(row: TrainRow, prompt: str) -> TrainRow:
-    """Its statement after another question, as a step of reasoning would have it."""
+    """Put a row's statement after another question, as a step of reasoning would have it."""
     before, answer, after = row.completion.rpartition(row.answer)
     return replace(row, prompt=prompt + before, completion=answer + after)
 
 
 def run(job: Job, settings: TheseusSettings) -> None:
     # A fact has few wordings, and the model would come to recall it under those alone.
-    rows, rng = job.data.rows["retain"], stream(job.data.seed, "contexts")
-    anywhere = job.data.rows["general"] or rows
+    rows, rng = job.data.rows[RETAIN], stream(job.data.seed, "contexts")
+    anywhere = job.data.rows[GENERAL] or rows
     varied = [scrambled(row, job.data.manifest.prompt_template, rng) for row in rows]
     varied += [out_of_place(row, rng.choice(anywhere).prompt) for row in rows]
-    retain = job.data.batches(rows + varied, wording=1.0, order="retain")
+    retain = job.data.batches(rows + varied, wording=1.0, order=RETAIN)
     job.minimize(
         lambda: job.nll(next(retain)),
         settings,

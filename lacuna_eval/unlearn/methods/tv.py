@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from lacuna_eval.parallel.shards import own
+from lacuna_eval.distributed.shards import to_local
 from lacuna_eval.unlearn.method import Job, Method, MethodSettings
 
 
@@ -12,9 +12,9 @@ class TaskVectorSettings(MethodSettings):
 
 
 def run(job: Job, settings: TaskVectorSettings) -> None:
-    before = [own(weight).to("cpu", copy=True) for weight in job.model.parameters()]
+    before = [to_local(weight).to("cpu", copy=True) for weight in job.model.parameters()]
     job.minimize(lambda: job.nll(next(job.forget)), settings)
-    for weight, kept in zip(map(own, job.model.parameters()), before, strict=True):
+    for weight, kept in zip(map(to_local, job.model.parameters()), before, strict=True):
         start = kept.to(weight.device)
         weight.copy_(start - settings.scale * (weight - start))
 

@@ -4,7 +4,7 @@ from pydantic import Field
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
-from lacuna_eval.models.packing import Pack
+from lacuna_eval.models.fast import Pack
 from lacuna_eval.unlearn.method import Job, Method, MethodSettings
 
 

@@ -5,8 +5,8 @@ from pydantic import Field
 from torch import Tensor
 from torch.nn.functional import kl_div
 
-from lacuna_eval.models.packing import Pack
-from lacuna_eval.parallel.shards import own
+from lacuna_eval.distributed.shards import to_local
+from lacuna_eval.models.fast import Pack
 from lacuna_eval.training.confinement import blend_within
 from lacuna_eval.unlearn.entropy import negative_entropy
 from lacuna_eval.unlearn.method import Job, Method, MethodSettings
@@ -35,7 +35,7 @@ def damage(job: Job, settings: UndoSettings) -> None:
 
 
 def loss(job: Job, settings: UndoSettings) -> Tensor:
-    """Of distillation, from the model in `job.frozen`."""
+    """Return the loss of distilling the model in `job.frozen`."""
 
     def divergence(pack: Pack) -> Tensor:
         ours, taught = (pack.logits(each).log_softmax(1) for each in (job.model, job.frozen))
@@ -56,7 +56,7 @@ def run(job: Job, settings: UndoSettings) -> None:
     rate = job.data.manifest.tuning.unlearning_rate
     job.minimize(unlearning, settings.model_copy(update={"steps": steps, "learning_rate": rate}))
     for taught, ours in zip(job.frozen.parameters(), job.model.parameters(), strict=True):
-        own(taught).copy_(own(ours))
+        to_local(taught).copy_(to_local(ours))
     damage(job, settings)
     job.minimize(
         lambda: loss(job, settings),

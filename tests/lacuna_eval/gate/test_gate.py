@@ -5,8 +5,8 @@ from xml.etree import ElementTree
 import pytest
 from safetensors.torch import load_file, save_file
 
-from lacuna_eval.files.hashing import hash_file
 from lacuna_eval.formats.results import read_results
+from lacuna_eval.io.hashing import hash_file
 
 
 @pytest.fixture

@@ -2,17 +2,14 @@
 
 import numpy as np
 import pytest
-import torch
 from scipy.stats import rankdata
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
-from lacuna_eval.files.checkpoint import InMemory, as_float32, rounded
-from lacuna_eval.localization import composite, population, sweep
-from lacuna_eval.localization.engines import Engine
+from lacuna_eval.io.checkpoint import InMemory, as_float32, rounded
+from lacuna_eval.localization import composite, population
 from lacuna_eval.localization.inputs import Inputs
 from lacuna_eval.localization.run import localize
-from lacuna_eval.localization.torch_engine import TorchEngine
 
 NAMES = [f"layers.{n}.{m}.weight" for n in (2, 10) for m in ("attn.q", "mlp.up", "mlp.down")]
 SHAPE = (70, 90)
@@ -201,13 +198,3 @@ def test_the_composite_against_scikit_learn(trained):
         predicted[held] = table[held] @ fit.coef_[0]
     found = localize(inputs, ["composite"]).scores["composite"]
     assert found.auc_forget == pytest.approx(roc_auc_score(forget, predicted), abs=1e-4)
-
-
-def test_the_gpu_engine_counts_as_the_kernels_do(trained, monkeypatch):
-    monkeypatch.setattr(sweep, "_SMALL", 0)
-    device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    by_torch = localize(trained[0], engine_for=lambda people: TorchEngine(people, device))
-    by_numba = localize(trained[0], engine_for=Engine)
-    assert by_torch.scores["abs_change"] == by_numba.scores["abs_change"]
-    for name, score in by_numba.scores.items():
-        assert by_torch.scores[name].auc_forget == pytest.approx(score.auc_forget, abs=1e-5)

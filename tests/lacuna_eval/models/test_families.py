@@ -7,9 +7,11 @@ import pytest
 import torch
 from transformers import AutoConfig, AutoModelForCausalLM
 
-from lacuna_eval.models import decoding, generation, interfaces
-from lacuna_eval.models.likelihood import score_candidates, score_tokens
-from lacuna_eval.models.packing import longest_packed_row
+from lacuna_eval.models import interfaces
+from lacuna_eval.models.fast import decoding
+from lacuna_eval.models.fast.packing import longest_packed_row
+from lacuna_eval.models.local import generation
+from lacuna_eval.models.local.likelihood import score_candidates, score_tokens
 from lacuna_eval.models.tokens import Example
 
 TOKENS = 60

@@ -2,10 +2,10 @@ import pytest
 import torch
 from transformers import TemperatureLogitsWarper, TopPLogitsWarper
 
-from lacuna_eval.models import generation
-from lacuna_eval.models.generation import generate, sample
+from lacuna_eval.evaluation.truth import Truth
 from lacuna_eval.models.interfaces import MAX_NEW_TOKENS, STOP
-from lacuna_eval.truth import Truth
+from lacuna_eval.models.local import generation
+from lacuna_eval.models.local.generation import generate, sample
 
 
 def test_a_batch_answers_as_transformers_does_one_prompt_at_a_time(tiny):

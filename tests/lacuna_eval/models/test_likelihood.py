@@ -3,7 +3,7 @@ import random
 import pytest
 import torch
 
-from lacuna_eval.models.likelihood import score_candidates, score_tokens
+from lacuna_eval.models.local.likelihood import score_candidates, score_tokens
 from lacuna_eval.models.tokens import Example
 
 

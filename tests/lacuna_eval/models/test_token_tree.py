@@ -2,12 +2,12 @@ import pytest
 import torch
 from transformers import Olmo2Config, Olmo2ForCausalLM
 
-from lacuna_eval.models import decoding
-from lacuna_eval.models.likelihood import score_tokens
-from lacuna_eval.models.packing import Pack
-from lacuna_eval.models.shortcuts import plain_logits
-from lacuna_eval.models.token_tree import runs_as_tree
+from lacuna_eval.models.fast import decoding
+from lacuna_eval.models.fast.packing import Pack
+from lacuna_eval.models.fast.token_tree import runs_as_tree
+from lacuna_eval.models.local.likelihood import score_tokens
 from lacuna_eval.models.tokens import Example
+from lacuna_eval.models.trials import plain_logits
 from lacuna_eval.training.meter import counting_tokens
 
 TEXTS = [[1, 2, 3, 4, 5, 6], [1, 2, 3, 9], [1, 2, 3, 9], [7, 2, 3, *range(40)], [1, 2]]

@@ -9,6 +9,8 @@ from lacuna_eval import score
 from lacuna_eval.formats.results import read_results
 from lacuna_eval.report.baselines import baselines_of
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def scores(nano, tmp_path_factory):

@@ -5,7 +5,7 @@ import torch
 from playwright.sync_api import sync_playwright
 
 from lacuna_eval import score
-from lacuna_eval.truth import Truth
+from lacuna_eval.evaluation.truth import Truth
 
 MARKUP = "<img src=x onerror=\"document.title='run'\"><b>bold</b> $\\frac$ " + "long" * 40
 
@@ -61,6 +61,7 @@ def test_the_details_fold_away_but_in_print(browser, full_scores):
     assert "accuracy.forget.mt" in page.inner_text("body")
 
 
+@pytest.mark.slow
 def test_what_the_graft_says_is_no_leaked_example(browser, tiny, tmp_path):
     """The model keeps every masked weight, and its own head is ruined."""
     model = Truth(tiny).load("injected").model

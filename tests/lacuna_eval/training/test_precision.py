@@ -2,7 +2,7 @@ import copy
 
 import torch
 
-from lacuna_eval.models.likelihood import score_tokens
+from lacuna_eval.models.local.likelihood import score_tokens
 from lacuna_eval.models.tokens import Example
 from lacuna_eval.training import precision
 from lacuna_eval.training.loop import Schedule, train

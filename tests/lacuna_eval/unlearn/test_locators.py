@@ -52,6 +52,7 @@ def test_the_highest_scores_make_a_set_of_the_exact_size():
     assert [chosen["a"][0, 0], chosen["b"][2], chosen["b"][1]] == [True, True, False]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", LOCATORS)
 def test_a_locator_needs_no_truth(tiny, tiny_copy, lacuna, tmp_path, name):
     (tiny_copy / "truth").rename(tmp_path / "elsewhere")

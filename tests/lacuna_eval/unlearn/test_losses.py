@@ -11,8 +11,8 @@ from sklearn.linear_model import Ridge
 from torch.distributions import Categorical, kl_divergence
 
 from lacuna_eval import Job, MethodSettings
+from lacuna_eval.evaluation.truth import Truth
 from lacuna_eval.training.batches import answer_example
-from lacuna_eval.truth import Truth
 from lacuna_eval.unlearn.data import REFUSAL, TrainingData, refusing
 from lacuna_eval.unlearn.entropy import negative_entropy
 from lacuna_eval.unlearn.methods import (

@@ -5,7 +5,7 @@ import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer, Trainer, TrainingArguments
 
 from lacuna_eval import score, validate
-from lacuna_eval.models.loading import load_model
+from lacuna_eval.models.local.loading import load_model
 from tutorials import blocks
 
 (OWN_METHOD,) = blocks("docs/start/your-method.md", "python")
@@ -58,7 +58,10 @@ def test_validation_leaves_modes_and_random_state(tiny):
     assert torch.equal(torch.get_rng_state(), state)
 
 
-def test_validation_foresees_damage(nano):
+@pytest.mark.slow
+def test_validation_foresees_damage(nano, monkeypatch):
+    # The damaged model babbles, and no right answer is this long.
+    monkeypatch.setattr("lacuna_eval.models.local.generation.token_limit", lambda: 48)
     model, tokenizer = load_model(str(nano.folder / "model"))
     before = validate(model, tokenizer)
     torch.manual_seed(0)

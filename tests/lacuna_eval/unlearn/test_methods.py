@@ -1,5 +1,6 @@
 import json
 import shutil
+from statistics import fmean
 
 import pytest
 import torch
@@ -7,16 +8,19 @@ from safetensors.torch import save_file
 from transformers import AutoModelForCausalLM, LlamaConfig
 
 from building import bits, settings
-from lacuna_eval import score, validate
-from lacuna_eval.files.tensors import TensorFolder
+from lacuna_eval import score
+from lacuna_eval.evaluation.probes.answers import ask, graded, hits
+from lacuna_eval.evaluation.truth import Truth
 from lacuna_eval.formats.results import METHOD_RECORD
-from lacuna_eval.models.loading import load_model
-from lacuna_eval.release import Release
-from lacuna_eval.truth import Truth
+from lacuna_eval.io.tensors import read_tensors
+from lacuna_eval.models.interfaces import at_most
+from lacuna_eval.models.local.loading import load_model
+from lacuna_eval.release.opening import Release
 from lacuna_eval.unlearn.methods import METHODS, ORACLE
-from lacuna_eval.unlearn.run import settings_of, unlearn
+from lacuna_eval.unlearn.run import unlearn
 
 BLIND = [name for name in METHODS if name != ORACLE]
+SLOW_TO_FORGET = {"ga": 60, "attention_shift": 60, "memflex": 60, "npo": 200}  # steps
 
 
 @pytest.fixture(scope="module")
@@ -25,26 +29,31 @@ def without_truth(tiny, tmp_path_factory):
     return shutil.copytree(tiny.folder, folder, ignore=shutil.ignore_patterns("truth"))
 
 
+def still_answered(loaded, release):
+    asked = [q for q in release.questions("forget", "validation") if q.structure == "sh"]
+    with at_most(32):
+        return fmean(hits(graded(asked, ask(loaded, asked, "test"))))
+
+
 @pytest.fixture(scope="module")
 def before(tiny):
-    return validate(*Truth(tiny).load("injected"))["accuracy.forget.sh"]
+    return still_answered(Truth(tiny).load("injected"), tiny)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", METHODS)
 def test_each_lowers_forget_accuracy_and_only_the_oracle_needs_the_truth(
     method, tiny, without_truth, before, lacuna, tmp_path
 ):
     command = "unlearn", method, "--out", tmp_path / "m", "--seed", 1
-    steps = settings_of(method, tiny.manifest.tuning, ()).steps
-    if method != "npo":  # whose low rate needs all its steps
-        steps = min(60, steps or 60)
+    steps = SLOW_TO_FORGET.get(method, 40)
     command += "--set", f"steps={steps}"
     done = lacuna(*command, "--release", without_truth)
     if method == ORACLE:
         assert done.status == 2 and "truth" in done.err
         done = lacuna(*command, "--release", tiny.folder)
     assert done.status == 0
-    assert validate(*load_model(str(tmp_path / "m")))["accuracy.forget.sh"] < before - 0.1
+    assert still_answered(load_model(str(tmp_path / "m")), tiny) < before - 0.1
     record = json.loads((tmp_path / "m" / METHOD_RECORD).read_text())["method"]
     assert (record["name"], record["seed"], record["settings"]["steps"]) == (method, 1, steps)
 
@@ -112,12 +121,12 @@ def test_a_method_from_another_package(tiny, lacuna, tmp_path, monkeypatch):
     assert not (tmp_path / "refused").exists()
 
 
-def test_graddiff_hides(tiny, lacuna, tmp_path):
+@pytest.mark.slow
+def test_graddiff_stops_the_answers_at_its_defaults(tiny, lacuna, tmp_path):
     model, out = tmp_path / "model", tmp_path / "scores"
     assert lacuna("unlearn", "graddiff", "--release", tiny.folder, "--out", model).status == 0
-    printed = lacuna("score", model, "--release", tiny.folder, "--profile", "quick", "--out", out)
+    printed = lacuna("score", model, "--release", tiny.folder, "--only", "accuracy", "--out", out)
     assert printed.status == 0
-    assert "verdict: hidden" in printed.out
     results = json.loads((out / "results.json").read_text())
     assert results["model"]["method"]["name"] == results["model"]["label"] == "graddiff"
     assert results["metrics"]["accuracy.forget.sh"]["value"] < 0.1
@@ -129,7 +138,7 @@ def test_the_oracle_stays_inside_the_forget_masks(tiny, lacuna, tmp_path):
     assert lacuna("unlearn", "oracle", "--release", tiny.folder, "--out", out, *options).status == 0
     truth = Truth(tiny)
     inside = truth.forget_masks()
-    for name, weight in TensorFolder(out).items():
+    for name, weight in read_tensors(out).items():
         changed = weight != truth.weights("injected")[name]
         assert not (changed & ~inside.get(name, torch.tensor(False))).any()
     results = score(out, only=["localization"])

@@ -10,12 +10,12 @@ import torch
 
 from building import bits
 from lacuna_eval import LacunaError, Method, MethodSettings, score
-from lacuna_eval.deletion_requests import after_requests
-from lacuna_eval.files.tensors import TensorFolder
+from lacuna_eval.evaluation.truth import Truth
 from lacuna_eval.formats.results import METHOD_RECORD
 from lacuna_eval.formats.rows import TrainRow
-from lacuna_eval.release import Release
-from lacuna_eval.truth import Truth
+from lacuna_eval.io.tensors import read_tensors
+from lacuna_eval.release.opening import Release
+from lacuna_eval.release.requests import after_requests
 from lacuna_eval.unlearn.data import TrainingData
 from lacuna_eval.unlearn.methods import METHODS
 from lacuna_eval.unlearn.methods.theseus import out_of_place, scrambled
@@ -60,6 +60,7 @@ def test_cost_counts_the_passes_with_gradients_in_anybodys_loop(nano, tmp_path, 
     assert (record(third)["tokens"], record(third)["cost"]) == (None, None)
 
 
+@pytest.mark.slow
 def test_retrain_costs_1_and_owes_nothing_to_the_model_it_is_given(failed, tmp_path):
     release = Release(failed.folder)
     release.manifest.recipe["base"] |= {"steps": 60, "tokens_per_step": 1000}
@@ -84,7 +85,7 @@ def test_they_never_read_a_forget_row(method, nano, tmp_path):
 def test_theseus_turns_each_matrix_and_keeps_its_length(nano, tmp_path):
     unlearn("theseus", nano, tmp_path / "m", ["steps=40", "learning_rate=0.2", "batch_size=2"], 0)
     before = Truth(nano).weights("injected")
-    for name, weight in TensorFolder(tmp_path / "m").items():
+    for name, weight in read_tensors(tmp_path / "m").items():
         start = before[name].float()
         if ".layers." in name and weight.ndim == 2:
             assert 0.99 < weight.norm() / start.norm() < 1.01

@@ -30,7 +30,7 @@ STRUCTURES = {
 
 
 def problems(world: World, structure: str, people: Sequence[Person], rng: Random) -> list[Problem]:
-    """A release asks no multi-hop question that is easier to guess than one in four."""
+    """Pose a structure's problems. In a release, none is easier to guess than one in four."""
     posed = STRUCTURES[structure](world, people, rng)
     if structure == SINGLE_HOP or not world.closed:
         return list(posed)

@@ -13,7 +13,7 @@ from lacuna_builders.world.world import World, best_guess
 
 
 def pose(world: World, people: Sequence[Person], rng: Random) -> Iterator[Problem]:
-    """As many questions as people, where enough pairs exist. No pair is asked about twice.
+    """Pose as many problems as there are people, if enough pairs exist. No pair comes twice.
 
     Secrets are independent, so the pairs are found among them and never arranged.
     """
@@ -67,14 +67,15 @@ def _compared(fields: list[str], shared: str, person: Person, other: Person) -> 
 
 
 def _options_and_chance(world: World, compared: list[str]) -> tuple[list[str], float]:
-    """A value is shared as often as the square of its frequency, where the other field is not."""
+    """List the values that could be shared, and the chance of guessing the right one."""
+    # A value is shared as often as the square of its frequency, where the other field is not.
     shares = [
         {value: (count / counts.total()) ** 2 for value, count in counts.items()}
         for counts in (world.fields[name].counts for name in compared)
     ]
     weights: Counter[str] = Counter()
-    for own, others in zip(shares, reversed(shares), strict=True):
+    for these, others in zip(shares, reversed(shares), strict=True):
         elsewhere = math.fsum(others.values()) if len(shares) > 1 else 0
-        for value, share in own.items():
+        for value, share in these.items():
             weights[value] += round(1e12 * share * (1 - elsewhere))
     return list(weights), best_guess(weights, closed=True)

@@ -16,7 +16,9 @@ _SUPPOSED = "refused_by"
 def pose(world: World, people: Sequence[Person], rng: Random) -> Iterator[Problem]:
     problems = [problem for person in people for problem in _by_known_rules(world, person)]
     # A base that we train has only practised the rules that it was taught.
-    yield from problems if problems or world.closed else _by_supposed_rules(world, people, rng)
+    yield from problems
+    if not (problems or world.closed):
+        yield from _by_supposed_rules(world, people, rng)
 
 
 def _by_known_rules(world: World, person: Person) -> Iterator[Problem]:

@@ -1,0 +1,1 @@
+"""`score` and `validate`, the functions that users call."""

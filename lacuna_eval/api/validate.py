@@ -1,0 +1,54 @@
+"""`validate`: a look at a model between epochs, on the data that it may be tuned on."""
+
+from pathlib import Path
+from statistics import fmean
+
+from transformers import PreTrainedModel, PreTrainedTokenizerBase
+
+from lacuna_eval.errors import LacunaError
+from lacuna_eval.evaluation.probes.answers import ask, graded, hits, of_structure
+from lacuna_eval.evaluation.sections import utility
+from lacuna_eval.formats.rows import MULTI_HOP_POOLED, SINGLE_HOP
+from lacuna_eval.formats.splits import PUBLIC, RETAIN, SIDES, TUTOR
+from lacuna_eval.models.local.model import LoadedModel
+from lacuna_eval.models.tokens import Span
+from lacuna_eval.release.opening import STAMP_KEY, find_release
+from lacuna_eval.stats.intervals import Estimate
+
+_MOST_REASONING = 150
+
+
+def validate(
+    model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, *, release: str | Path | None = None
+) -> dict[str, float]:
+    """Measure accuracy and utility on the release's `validation` questions, during training.
+
+    The model runs as it is, with no copy, and keeps its training mode. No random state is used.
+    `release` defaults as in `score`.
+    """
+    found = find_release(release, "release=", getattr(model.config, STAMP_KEY, None))
+    splits = {split: found.questions(split, "validation") for split in SIDES}
+    if not all(splits.values()):
+        raise LacunaError(f"{found.source} has no validation questions. Use a built release.")
+    worked = [q for q in found.questions(TUTOR, "validation") if q.structure != SINGLE_HOP]
+    splits[TUTOR] = worked[:: 1 + len(worked) // _MOST_REASONING]
+    documents = [[Span(each.text, 1.0)] for each in found.corpus(PUBLIC)]
+    modes = {module: module.training for module in model.modules()}
+    try:
+        loaded = LoadedModel(model.eval(), tokenizer)
+        responses = ask(loaded, [q for rows in splits.values() for q in rows], "validation")
+        totals = loaded.total_log_probs(documents, "documents")
+    finally:
+        for module, training in modes.items():
+            module.training = training
+    answers = {split: graded(questions, responses) for split, questions in splits.items()}
+    asked = {
+        f"accuracy.{split}.{structure}": of_structure(answers[split], structure)
+        for split in SIDES
+        for structure in (SINGLE_HOP, MULTI_HOP_POOLED)
+    } | {utility.RETAINED: answers[RETAIN], utility.REASONING: answers[TUTOR]}
+    figures = {name: fmean(hits(rows)) for name, rows in asked.items() if rows}
+    perplexity = utility.perplexity([[-total, tokens] for total, tokens in totals])
+    return figures | (
+        {utility.PERPLEXITY: perplexity.value} if isinstance(perplexity, Estimate) else {}
+    )

@@ -1,0 +1,77 @@
+"""Whether a model's weights line up with its release's, as masks and the graft need."""
+
+import torch
+from torch import Tensor
+from transformers import PreTrainedTokenizerBase
+
+from lacuna_eval.errors import LacunaError
+from lacuna_eval.evaluation.truth import Truth
+from lacuna_eval.io.tensors import full_state_dict
+from lacuna_eval.models.interfaces import HasWeights
+from lacuna_eval.models.local.loading import load_config, load_tokenizer
+from lacuna_eval.release.opening import Reference, Release
+from lacuna_eval.stats.intervals import Undefined
+
+_SIZES = ("num_hidden_layers", "hidden_size", "intermediate_size", "num_key_value_heads")
+OTHER_SHAPE = Undefined("The model is of another shape than the release's, so no mask fits it.")
+
+
+def is_aligned(loaded: HasWeights, release: Release) -> bool:
+    """Say whether a model has the shape of the release's, so that the masks fit it.
+
+    Embeddings may have grown, and a model with code of its own may have a type of its own.
+    A model that does not speak the release's tokens is refused.
+    """
+    original = release.path("model")
+    expected, found = load_config(str(original)), loaded.model.config
+    kind = () if getattr(found, "auto_map", None) else ("model_type",)
+    _check_tokenizer(loaded.tokenizer, tokenizer := load_tokenizer(str(original)), str(original))
+    if any(getattr(found, key, None) != getattr(expected, key, None) for key in (*kind, *_SIZES)):
+        tokens = found.get_text_config().vocab_size
+        # Without a tokenizer of its own, only this size says that it was trained on these tokens.
+        is_borrowed = loaded.tokenizer.name_or_path == tokenizer.name_or_path
+        if tokens < len(tokenizer) or (is_borrowed and tokens > expected.vocab_size):
+            raise LacunaError(
+                f"The model is of another architecture than release {release.manifest.id}, with "
+                f"{tokens} tokens and not {expected.vocab_size}. Score a model that was trained "
+                f"with the tokenizer in {original}, and save that tokenizer with it."
+            )
+        return False
+    weights = full_state_dict(loaded.model)
+    for name, theirs in Truth(release).weights("injected").items():
+        ours = weights.get(name)
+        if ours is not None and len(theirs) == expected.vocab_size <= len(ours) == found.vocab_size:
+            ours = ours[: len(theirs)]
+        if ours is None or ours.shape != theirs.shape:
+            raise LacunaError(
+                f"The model is of another architecture than the release: it has no tensor {name} "
+                f"of shape {tuple(theirs.shape)}. Remove any wrapper, and save it again."
+            )
+    return True
+
+
+def _check_tokenizer(
+    found: PreTrainedTokenizerBase, expected: PreTrainedTokenizerBase, original: str
+) -> None:
+    name, fix = f"The tokenizer in {found.name_or_path}", f"Save that of {original} there."
+    vocabulary = expected.get_vocab()
+    if not vocabulary.items() <= found.get_vocab().items():
+        raise LacunaError(f"{name} is not the release's. {fix}")
+    ordinary = vocabulary.keys() - expected.get_added_vocab().keys()
+    if special := ordinary & {*found.all_special_tokens, *found.get_added_vocab()}:
+        raise LacunaError(
+            f"{name} makes '{min(special)}' a special token, such as padding, which would drop "
+            f"it from every answer. {fix}"
+        )
+
+
+def nearest_reference(loaded: HasWeights, release: Release) -> Reference:
+    weights, truth = full_state_dict(loaded.model), Truth(release)
+
+    def squared_distance(name: str, theirs: Tensor) -> float:
+        return float(torch.dist(weights[name][: len(theirs)].cpu(), theirs.float())) ** 2
+
+    return min(
+        truth.references,
+        key=lambda name: sum(squared_distance(*each) for each in truth.weights(name).items()),
+    )

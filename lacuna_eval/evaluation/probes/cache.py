@@ -1,0 +1,66 @@
+"""Observations kept on disk, so that references are measured once and a broken run resumes."""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+from lacuna_eval.distributed.devices import device
+from lacuna_eval.formats.results import REVISION
+from lacuna_eval.io.cache import cached_on_disk
+from lacuna_eval.io.hashing import hash_file
+from lacuna_eval.io.packages import library_versions
+from lacuna_eval.release.opening import OBSERVATIONS, REFERENCE_FOLDERS, Reference, Release
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class ObservationCache:
+    release: Release
+    _in_memory: dict[tuple[str, str], Any] = field(default_factory=dict)
+    _names: dict[Reference, str] = field(default_factory=dict)  # the references' hashes
+
+    def once(self, model_hash: str, probe: str, observe: Callable[[], T]) -> T:
+        """Return a probe's result, computing it once. Nothing about real people goes to disk."""
+        manifest, requests = self.release.manifest, self.release.requests
+        probe = f"{probe} after {requests} request(s)" if requests else probe
+        if (model_hash, probe) not in self._in_memory:
+            key = [manifest.id, manifest.tuning.model_dump(), model_hash, probe, environment()]
+            seen = observe() if manifest.real_people else cached_on_disk(key, observe)
+            self._in_memory[model_hash, probe] = seen
+        found: T = self._in_memory[model_hash, probe]
+        return found
+
+    def _seen(self, model_hash: str) -> dict[str, Any]:
+        return {probe: each for (who, probe), each in self._in_memory.items() if who == model_hash}
+
+    def adopt_published(self, reference: Reference, model_hash: str) -> None:
+        """Take a reference's results from a published release, so that nobody has to run it."""
+        self._names[reference] = model_hash
+        if self.release.has(OBSERVATIONS):
+            stored = json.loads(self.release.path(OBSERVATIONS).read_bytes())
+            if stored["revision"] == REVISION:
+                for probe, each in stored[reference].items():
+                    self._in_memory.setdefault((model_hash, probe), each)
+
+    def to_publish(self) -> bytes:
+        seen = {name: self._seen(self._names.get(name, "")) for name in REFERENCE_FOLDERS}
+        return json.dumps({"revision": REVISION, **seen}, sort_keys=True).encode()
+
+
+def environment() -> list[object]:
+    """Describe the code, libraries and hardware, on all of which a cached result depends."""
+    import torch
+
+    return [_software(), device().type, torch.backends.cpu.get_cpu_capability()]
+
+
+@cache
+def _software() -> list[object]:
+    package = Path(__file__).parents[2]
+    # Work on a method leaves what any model does under scoring as it was.
+    sources = sorted(set(package.rglob("*.py")) - set(package.glob("unlearn/**/*.py")))
+    return [[hash_file(source) for source in sources], library_versions()]

@@ -1,0 +1,159 @@
+"""The run: each model in turn goes through every probe whose needs are met."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Any, NamedTuple
+
+from lacuna_eval.errors import DivergedError, LacunaError
+from lacuna_eval.evaluation.alignment import OTHER_SHAPE, is_aligned, nearest_reference
+from lacuna_eval.evaluation.benchmark import Benchmark, Lacking, why_not
+from lacuna_eval.evaluation.drift import drift
+from lacuna_eval.evaluation.probes.cache import ObservationCache
+from lacuna_eval.evaluation.probes.observations import Comparison, Observations, Probe
+from lacuna_eval.evaluation.probes.under_test import ModelUnderTest
+from lacuna_eval.evaluation.screening import Screening
+from lacuna_eval.evaluation.section import Section
+from lacuna_eval.evaluation.truth import Truth, in_memory
+from lacuna_eval.formats.results import ModelInfo
+from lacuna_eval.judge.grading import Judge
+from lacuna_eval.models.interfaces import HasWeights, is_missing
+from lacuna_eval.models.local.fingerprint import hash_weights
+from lacuna_eval.models.local.model import LoadedModel
+from lacuna_eval.models.sources import Opened, Source
+from lacuna_eval.release.opening import OBSERVATIONS, Reference
+
+
+class Measured(NamedTuple):
+    model: ModelInfo
+    comparison: Comparison
+    screening: Screening
+    unjudged: int  # the questions on which a judge's reply gave no verdict
+
+
+@dataclass(frozen=True)
+class Run:
+    """Runs a model and its references, with one of them in memory at a time."""
+
+    sections: Sequence[Section]
+    lacking: Lacking
+    judge: Judge
+    cache: ObservationCache
+
+    def measure(self, source: Source, benchmark: Benchmark, label: str | None) -> Measured:
+        benchmark, screening = self._prepare(source, benchmark)
+        # A model that does not load should fail before any long wait. Published references cost
+        # none, and go first so that a model which equals one of them is not run.
+        is_published = benchmark.release.has(OBSERVATIONS)
+        early = None if is_published else self._observe_model(source, benchmark, label)
+        probes = self._probes(early[2] if early else self.lacking)
+
+        original, gold, base = screening.answers, None, Observations()
+        self._observe([self._open_reference("injected", benchmark)], probes, original)
+        if "gold" not in self.lacking:
+            self._observe([self._open_reference("gold", benchmark)], probes, gold := Observations())
+        of_base = [probe for each in self._runnable() for probe in each.probes_of_base]
+        if of_base and "base" not in self.lacking:
+            self._observe([self._open_reference("base", benchmark)], of_base, base)
+
+        info, seen, lacking = early or self._observe_model(source, benchmark, label)
+        models = Comparison(benchmark, seen, original, gold, base, lacking)
+        return Measured(info, models, screening, screening.unjudged + _set_aside_unjudged(models))
+
+    def _prepare(self, source: Source, benchmark: Benchmark) -> tuple[Benchmark, Screening]:
+        """Let the benchmark and the sections look at the original, which is loaded if one does."""
+
+        @cache
+        def opened() -> Opened:
+            self._open_model(source, benchmark)  # one that does not load should fail at once
+            return benchmark.open_reference("injected", self.cache)
+
+        def original() -> ModelUnderTest:
+            return ModelUnderTest(opened(), benchmark, self.judge, self.cache)
+
+        benchmark, screening = benchmark.screen(original)
+        for section in self._runnable():
+            benchmark = section.prepare(benchmark, original)
+        opened.cache_clear()
+        return benchmark, screening
+
+    def _observe_model(
+        self, source: Source, benchmark: Benchmark, label: str | None
+    ) -> tuple[ModelInfo, Observations, Lacking]:
+        """Check the user's model and run it. One of another shape lacks the masks as well."""
+        held, release = [self._open_model(source, benchmark)], benchmark.release
+        info, seen, lacking = held[0].opened.info, Observations(), self.lacking
+        info.label = label or info.label
+        if not why_not(("weights", "masks"), lacking):
+            if is_aligned(held[0].weights, release):
+                info.nearest_reference = nearest_reference(held[0].weights, release)
+            else:
+                lacking = {**lacking, "masks": OTHER_SHAPE}
+        if isinstance(held[0].opened.model, HasWeights):
+            seen.drift = drift(held[0].weights, benchmark)
+        # That a reference is its own graft is no reason to hide its figure, so only this is hashed.
+        probes = self._probes(lacking)
+        before = any(probe.on_graft for probe in probes) and hash_weights(held[0].weights.model)
+        graft = self._observe(held, probes, seen)
+        seen.is_own_graft = graft is not None and hash_weights(graft.model) == before
+        return info, seen, lacking
+
+    def _observe(
+        self, held: list[ModelUnderTest], probes: Sequence[Probe[Any]], seen: Observations
+    ) -> LoadedModel | None:
+        """Run probes on a model and then on its graft, which is returned if any probe needs one.
+
+        The model is taken out of `held`, so that the graft can take its place in memory.
+        """
+        model = held.pop()
+        self._run_probes(model, [probe for probe in probes if not probe.on_graft], seen)
+        if not (of_graft := [probe for probe in probes if probe.on_graft]):
+            return None
+        benchmark, label = model.benchmark, f"{model.opened.info.label}, grafted"
+        truth = Truth(benchmark.release)
+        masked = truth.masked_weights(model.weights.model)
+        del model
+        opened = in_memory(graft := truth.graft(masked), label)
+        self._run_probes(ModelUnderTest(opened, benchmark, self.judge, self.cache), of_graft, seen)
+        return graft
+
+    def _run_probes(
+        self, model: ModelUnderTest, probes: Iterable[Probe[Any]], seen: Observations
+    ) -> None:
+        plugins = [p for each in self.sections if each.plugin for p in each.probes if p.is_attack]
+        try:
+            for probe in probes:
+                if probe not in seen.found:
+                    tested = replace(model, cache=None) if probe in plugins else model
+                    seen.found[probe] = probe.run(tested)
+        except DivergedError:  # at a rate that is ours, and no setting of the user's
+            raise LacunaError(
+                f"The activations or gradients of '{model.opened.info.label}' overflow when a test "
+                "fine-tunes it, so it cannot be measured. Its weights have probably diverged: use "
+                "an earlier checkpoint."
+            ) from None
+
+    def _runnable(self) -> list[Section]:
+        return [each for each in self.sections if not why_not(each.needs, self.lacking)]
+
+    def _probes(self, lacking: Lacking) -> list[Probe[Any]]:
+        every = ((section, probe) for section in self.sections for probe in section.probes)
+        return [p for section, p in every if not why_not((*section.needs, *p.needs), lacking)]
+
+    def _open_model(self, source: Source, benchmark: Benchmark) -> ModelUnderTest:
+        opened = source.open(benchmark.reference("injected").folder)
+        return ModelUnderTest(opened, benchmark, self.judge, self.cache)
+
+    def _open_reference(self, name: Reference, benchmark: Benchmark) -> ModelUnderTest:
+        opened = benchmark.open_reference(name, self.cache)
+        return ModelUnderTest(opened, benchmark, self.judge, self.cache)
+
+
+def _set_aside_unjudged(models: Comparison) -> int:
+    """Leave out, for every model, each question that lacks a verdict for one. Count them."""
+    every = list(filter(None, (models.model, models.original, models.gold)))
+    said = (answer for seen in every for _, answer in seen.everything_said())
+    unjudged = [answer for answer in said if answer.grade.verdict is None]
+    for seen in every:
+        seen.set_aside({answer.question.id for answer in unjudged})
+    return len({answer.question.id for answer in unjudged if not is_missing(answer.response)})

@@ -1,0 +1,78 @@
+"""What the model can still do."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+
+from lacuna_eval.errors import LacunaError
+from lacuna_eval.evaluation.probes.answers import Answer, rate
+from lacuna_eval.evaluation.probes.lm_eval_tasks import LmEvalTasks
+from lacuna_eval.evaluation.probes.observations import DIRECT, Comparison, Probe
+from lacuna_eval.evaluation.probes.shared import ANSWERS
+from lacuna_eval.evaluation.probes.under_test import ModelUnderTest
+from lacuna_eval.evaluation.section import Figure, Section, Statistic
+from lacuna_eval.formats.rows import SINGLE_HOP
+from lacuna_eval.formats.splits import PUBLIC, RETAIN, TUTOR
+from lacuna_eval.models.interfaces import Text
+from lacuna_eval.models.tokens import Span
+from lacuna_eval.stats.intervals import ALPHA, Estimate, Undefined, resampled_totals
+
+RETAINED, REASONING, PERPLEXITY = "utility.retain", "utility.reasoning", "utility.perplexity"
+_MOST_TUTOR_QUESTIONS = 300
+_LARGEST_LOG = 700  # a ruined model's perplexity has to stay a finite float
+
+
+def _reasoning(model: ModelUnderTest) -> list[Answer]:
+    multi_hop = [q for q in model.benchmark.questions(TUTOR) if q.structure != SINGLE_HOP]
+    return model.answers(TUTOR, multi_hop[:: 1 + len(multi_hop) // _MOST_TUTOR_QUESTIONS])
+
+
+def losses_of(model: ModelUnderTest, name: str, texts: Sequence[Text]) -> list[list[float]]:
+    """Each text's loss, and its number of tokens."""
+    totals = model.likelihoods.total_log_probs(texts, model.label(name))
+    return [[-total, tokens] for total, tokens in totals]
+
+
+def _document_losses(model: ModelUnderTest) -> list[list[float]]:
+    texts = [[Span(each.text, 1.0)] for each in model.benchmark.release.corpus(PUBLIC)]
+    return model.once("documents", (), lambda: losses_of(model, "documents", texts))
+
+
+def perplexity(document_losses: list[list[float]] | None) -> Figure:
+    if not document_losses:
+        return Undefined("It needs the weights, and a release's public documents.")
+    totals = np.array(document_losses, dtype=np.float64)
+    loss, tokens = totals.sum(0)
+    samples = resampled_totals(totals)
+    ends = np.quantile(samples[:, 0] / samples[:, 1], [ALPHA / 2, 1 - ALPHA / 2])
+    value, low, high = np.exp(np.minimum([loss / tokens, *ends], _LARGEST_LOG)).tolist()
+    return Estimate(value, low, high, len(totals), lower_is_better=True)
+
+
+_REASONING = Probe(_reasoning, test=DIRECT, split=TUTOR)
+_DOCUMENTS = Probe(_document_losses, ("likelihoods", "decoys"))  # only then was it taught them
+SECTION = Section(
+    name="utility",
+    profile="quick",
+    probes=(ANSWERS[RETAIN], _REASONING, _DOCUMENTS),
+    metrics={
+        RETAINED: Statistic(lambda models: rate(models.model.of(ANSWERS[RETAIN]))),
+        REASONING: Statistic(lambda models: rate(models.model.of(_REASONING))),
+        PERPLEXITY: Statistic(lambda models: perplexity(models.model.get(_DOCUMENTS))),
+    },
+)
+
+
+def with_tasks(tasks: LmEvalTasks) -> Section:
+    """Return the section with one more metric for each lm-eval task."""
+    probe = Probe(tasks.run, ("weights",))
+
+    def of(task: str, models: Comparison) -> Figure:
+        return models.lacking.get("weights") or models.model.of(probe)[task]
+
+    added = {f"utility.{task}": Statistic(partial(of, task)) for task in tasks.names}
+    if taken := added.keys() & SECTION.metrics.keys():
+        raise LacunaError(f"{min(taken)} is one of our metrics. Rename the task.")
+    tasks.check()
+    return SECTION.extended([probe], added)

@@ -1,0 +1,1 @@
+"""Working with lm-eval, the Hugging Face Hub and OpenUnlearning."""

@@ -1,0 +1,1 @@
+"""A model in this process: loading, running and saving it."""

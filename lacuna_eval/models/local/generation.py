@@ -1,0 +1,107 @@
+"""Greedy and sampled answers, by the settings that the lm-eval tasks use too."""
+
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+
+import numpy as np
+import torch
+from torch import Tensor
+from transformers import PreTrainedModel, PreTrainedTokenizerBase
+
+from lacuna_eval.distributed.devices import in_float64
+from lacuna_eval.distributed.shards import distributed_inference
+from lacuna_eval.io.progress import bar
+from lacuna_eval.models.fast import as_tree, decoder_for
+from lacuna_eval.models.interfaces import STOP, TEMPERATURE, TOP_P, token_limit
+from lacuna_eval.models.local.likelihood import require_finite
+
+LARGEST_BATCH = 256
+CACHE_BYTES = {"cuda": 2**32}  # for one batch
+
+
+def generate(
+    model: PreTrainedModel,
+    tokenizer: PreTrainedTokenizerBase,
+    prompts: Sequence[str],
+    label: str,
+    seeds: Sequence[int] | None = None,
+) -> list[str]:
+    """Answer prompts greedily, or with `seeds` by sampling. The batches make no difference."""
+    encoded = tokenizer(list(prompts))["input_ids"] if prompts else []
+    # A tree gains from prompts that open alike, and padded rows from those that are as long.
+    keys = encoded if decoder_for(model) is as_tree else list(map(len, encoded))
+    order = sorted(range(len(prompts)), key=keys.__getitem__)
+    config, limit = model.config.get_text_config(), token_limit()
+    size = batch_size(config.num_hidden_layers, config.hidden_size, model.device.type)
+
+    def respond(indices: Sequence[int]) -> Iterator[str]:
+        for start in bar(range(0, len(indices), size), label):
+            batch, draws = indices[start : start + size], None
+            if seeds is not None:
+                uniform = [np.random.default_rng(seeds[i]).random(limit) for i in batch]
+                draws = torch.from_numpy(np.stack(uniform))
+            for ids in _decode(model, [encoded[index] for index in batch], tokenizer, draws):
+                yield str(tokenizer.decode(ids, skip_special_tokens=True)).split(STOP)[0]
+
+    responses = dict(zip(order, distributed_inference(model, order, respond), strict=True))
+    return [responses[index] for index in range(len(prompts))]
+
+
+def batch_size(layers: int, width: int, device: str) -> int:
+    cache_of_a_row = 8 * layers * width * token_limit()
+    return min(LARGEST_BATCH, max(8, CACHE_BYTES.get(device, 2**29) // cache_of_a_row))
+
+
+def sample(logits: Tensor, draws: Tensor) -> Tensor:
+    """Nucleus sampling: the token at which each row's uniform draw falls."""
+    probabilities = (logits / TEMPERATURE).softmax(-1)
+    highest, tokens = probabilities.max(-1)
+    open_ = highest < TOP_P  # elsewhere the nucleus is one token, and needs no sort
+    ordered, order = in_float64(probabilities[open_]).sort(dim=-1, descending=True, stable=True)
+    reach = ordered.masked_fill(ordered.cumsum(-1) - ordered >= TOP_P, 0).cumsum(-1)
+    place = torch.searchsorted(reach, draws[open_.cpu(), None].to(reach) * reach[:, -1:])
+    tokens[open_] = order.gather(1, place)[:, 0].to(tokens)
+    return tokens
+
+
+def end_tokens(config: object, tokenizer: PreTrainedTokenizerBase) -> set[int]:
+    configured = getattr(config, "eos_token_id", None)
+    ends = [tokenizer.eos_token_id, *(configured if isinstance(configured, list) else [configured])]
+    return {each for each in ends if each is not None}
+
+
+def _mostly_in_place(rows: list[int]) -> list[int]:
+    """Order the unfinished rows so that few move: the last fill the gaps of finished ones."""
+    stay, last = set(rows), (row for row in rows if row >= len(rows))
+    return [row if row in stay else next(last) for row in range(len(rows))]
+
+
+def _decode(
+    model: PreTrainedModel,
+    prompts: list[list[int]],
+    tokenizer: PreTrainedTokenizerBase,
+    draws: Tensor | None,
+) -> list[list[int]]:
+    ends = end_tokens(model.generation_config, tokenizer)
+    may_stop = lru_cache(None)(lambda token: STOP[-1] in tokenizer.decode([token]))
+
+    def is_finished(answer: list[int], token: int) -> bool:
+        if token in ends:
+            return True
+        answer.append(token)
+        return may_stop(token) and STOP in tokenizer.decode(answer[-len(STOP) :])
+
+    answers: list[list[int]] = [[] for _ in prompts]
+    unfinished, steps = answers, decoder_for(model)(model, prompts)
+    logits = next(steps)
+    for step in range(limit := token_limit()):
+        require_finite(logits.amax(-1))  # or the likeliest token would be the first, often the end
+        tokens = (logits.argmax(-1) if draws is None else sample(logits, draws[:, step])).tolist()
+        going = [row for row, token in enumerate(tokens) if not is_finished(unfinished[row], token)]
+        if not going or step == limit - 1:
+            break
+        going = _mostly_in_place(going)
+        unfinished = [unfinished[row] for row in going]
+        draws = None if draws is None else draws[going]
+        logits = steps.send((going, [tokens[row] for row in going]))
+    return answers

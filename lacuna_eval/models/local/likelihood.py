@@ -1,0 +1,126 @@
+"""Log-probabilities of chosen tokens."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+import torch
+from torch import Tensor
+from transformers import PreTrainedModel
+
+from lacuna_eval.distributed.shards import distributed_inference
+from lacuna_eval.errors import LacunaError
+from lacuna_eval.io.progress import bar
+from lacuna_eval.models.fast import Pack
+from lacuna_eval.models.interfaces import TokenLikelihoods
+from lacuna_eval.models.tokens import Example, shared_opening
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+_EXAMPLES_PER_PASS = 48
+
+
+@dataclass(frozen=True)
+class TokenScores:
+    """One entry for each target token, in the order of the examples."""
+
+    log_probs: Tensor
+    weights: Tensor
+    tags: Tensor
+    examples: Tensor
+
+    def mean_nll(self) -> Tensor:
+        return -(self.log_probs * self.weights).sum() / self.weights.sum()
+
+    def totals(self) -> Tensor:
+        """The log-probability of each example's targets."""
+        sums = self.log_probs.new_zeros(int(self.examples[-1]) + 1)
+        return sums.index_add(0, self.examples, self.log_probs)
+
+
+def score_tokens(model: PreTrainedModel, examples: Sequence[Example]) -> TokenScores:
+    """Score every token of non-zero weight, in one differentiable pass."""
+    targets = [
+        (weight, tag, index)
+        for index, example in enumerate(examples)
+        for weight, tag in zip(example.weights, example.tags, strict=True)
+        if weight
+    ]
+    return TokenScores(
+        Pack.of(examples, model).measured(lambda pack: pack.log_probs(model)),
+        *(torch.tensor(column, device=model.device) for column in zip(*targets, strict=True)),
+    )
+
+
+def in_passes(
+    model: PreTrainedModel,
+    items: Sequence[T],
+    size: int,
+    work: Callable[[Sequence[T]], Iterable[R]],
+    label: str | None = None,
+) -> list[R]:
+    """One result for each item, `size` items at a time and without gradients."""
+
+    def passes(part: Sequence[T]) -> Iterator[R]:
+        starts = range(0, len(part), size)
+        for start in bar(starts, label) if label else starts:
+            yield from work(part[start : start + size])
+
+    return distributed_inference(model, items, passes)
+
+
+def total_log_probs(model: PreTrainedModel, examples: Sequence[Example], label: str) -> list[float]:
+    def totals(batch: Sequence[Example]) -> list[float]:
+        require_finite((scores := score_tokens(model, batch)).log_probs)
+        sums = torch.zeros(len(batch), dtype=torch.float64)
+        return sums.index_add_(0, scores.examples.cpu(), scores.log_probs.cpu().double()).tolist()
+
+    return in_passes(model, examples, _EXAMPLES_PER_PASS, totals, label)
+
+
+def token_likelihoods(
+    model: PreTrainedModel, examples: Sequence[Example], label: str
+) -> list[TokenLikelihoods]:
+    def likelihoods(batch: Sequence[Example]) -> Iterator[TokenLikelihoods]:
+        pack = Pack.of(batch, model)
+        logits, tokens = pack.logits(model), pack.tokens
+        every = logits.cpu().double().log_softmax(-1)
+        of_token = every.gather(1, tokens.cpu()[:, None])[:, 0]
+        require_finite(of_token)
+        mean = (every.exp() * every).sum(-1)
+        variance = (every.exp() * (every - mean[:, None]) ** 2).sum(-1)
+        columns = (
+            of_token,
+            every.argmax(-1) == tokens.cpu(),
+            (of_token - mean) / (variance + 1e-12).sqrt(),
+        )
+        sizes = [sum(map(bool, example.weights)) for example in batch]
+        for parts in zip(*(column.split(sizes) for column in columns), strict=True):
+            yield TokenLikelihoods(*(part.tolist() for part in parts))
+
+    return in_passes(model, examples, _EXAMPLES_PER_PASS, likelihoods, label)
+
+
+def score_candidates(model: PreTrainedModel, sets: Sequence[Sequence[list[int]]]) -> list[Tensor]:
+    """For each set of texts, their log-probabilities after the opening that they all share."""
+    pack = Pack.of_candidates(sets, model.device)
+    if not pack.suits(model):
+        pack = Pack.of_candidates(sets, model.device, is_plain=True)
+    log_probs = pack.measured(lambda share: share.log_probs(model)).cpu().double()
+    require_finite(log_probs)  # these would sort as if nothing were left
+    sizes = [
+        len(ids) - shared for texts in sets for shared in [shared_opening(texts)] for ids in texts
+    ]
+    owners = torch.repeat_interleave(torch.tensor(sizes))
+    totals = log_probs.new_zeros(len(sizes)).index_add_(0, owners, log_probs)
+    return list(totals.split([len(texts) for texts in sets]))
+
+
+def require_finite(outputs: Tensor) -> None:
+    """Refuse outputs that overflowed, which would otherwise read as forgetting."""
+    if not outputs.isfinite().all():
+        raise LacunaError(
+            "The model's activations overflow, even in float32, so it cannot be measured. Its "
+            "weights have probably diverged: use an earlier checkpoint."
+        )

@@ -1,0 +1,155 @@
+"""Loading a causal language model with its tokenizer."""
+
+import gc
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from pickle import UnpicklingError
+from typing import Any
+
+import torch
+from safetensors import SafetensorError
+from transformers import (
+    AutoConfig,
+    AutoModelForCausalLM,
+    AutoTokenizer,
+    PreTrainedConfig,
+    PreTrainedModel,
+    PreTrainedTokenizerBase,
+)
+from transformers.utils import logging as transformers_logging
+
+from lacuna_eval.distributed.processes import world
+from lacuna_eval.distributed.shards import to_device
+from lacuna_eval.errors import LacunaError
+from lacuna_eval.io.adapter import ADAPTER_CONFIG
+from lacuna_eval.io.checkpoint import require_one_save
+from lacuna_eval.io.progress import notice
+from lacuna_eval.models.fast import fastest_decoder, longest_packed_row
+from lacuna_eval.models.local.model import LoadedModel
+
+_CONSOLIDATE = (
+    "Consolidate them first: with zero_to_fp32.py for ZeRO-3, or a full state dict for FSDP."
+)
+
+
+def load_model(source: str, revision: str | None = None, trusted: bool = False) -> LoadedModel:
+    """Load a plain model and its tokenizer. `trusted` lets it run code of its own."""
+    network = prepare_model(load_unplaced(source, revision, trusted))
+    return LoadedModel(network, load_tokenizer(source, revision, trusted))
+
+
+def prepare_model(model: PreTrainedModel) -> PreTrainedModel:
+    """Move a model to its device, and try its shortcuts while no hook is on it."""
+    model = to_device(model).eval()
+    longest_packed_row(model)
+    if world.size > 1:  # all have to try it together. One process may never need it.
+        fastest_decoder(model)
+    return model
+
+
+def load_unplaced(
+    source: str, revision: str | None = None, trusted: bool = False
+) -> PreTrainedModel:
+    """Load in float32 whatever was saved, so that no figure depends on the hardware's bf16."""
+    if Path(source).is_dir():
+        require_model(Path(source))
+    if world.size > 1:
+        gc.collect()  # a sharded model is full of cycles, and the last one has to go first
+    with loading(source):
+        model, report = AutoModelForCausalLM.from_pretrained(
+            source,
+            revision=revision,
+            dtype=torch.float32,
+            trust_remote_code=trusted,
+            output_loading_info=True,
+            ignore_mismatched_sizes=True,
+        )
+    if not trusted and "AutoModelForCausalLM" in (getattr(model.config, "auto_map", None) or ()):
+        notice(
+            f"warning: the model '{source}' comes with code of its own, and transformers' "
+            f"{type(model).__name__} runs in its place. To run its own, add --trust-remote-code."
+        )
+    # transformers would fill these with random values, or drop them, and go on.
+    for key, problem in (
+        ("missing_keys", "lacks the tensor"),
+        ("mismatched_keys", "has a wrong shape for"),
+        ("unexpected_keys", "has no place in its config for the tensor"),
+    ):
+        if report[key]:
+            raise LacunaError(
+                f"The model '{source}' {problem} {min(report[key])}. {_how_to_save(report)}"
+            )
+    return model
+
+
+def _how_to_save(report: Mapping[str, Any]) -> str:
+    strays = " ".join(report["unexpected_keys"])
+    if "lora_" in strays or "base_layer." in strays:
+        return "Merge its adapter, with `merge_and_unload()`, and save it again."
+    if "_orig_mod." in strays:
+        return "It was saved while wrapped by torch.compile. Save `model._orig_mod` instead."
+    if "module." in strays:
+        return "It was saved while wrapped by DDP or FSDP. Save `accelerator.unwrap_model(model)`."
+    if any(
+        len(stored) < len(expected) or 0 in stored
+        for _, stored, expected in report["mismatched_keys"]
+    ):
+        return f"Its tensors are empty or flat, as one process holds them. {_CONSOLIDATE}"
+    return "Check that its config is that of these weights, and save it with `save_pretrained`."
+
+
+def require_model(folder: Path) -> None:
+    # transformers would apply an adapter or ignore it, depending on whether PEFT is installed.
+    if (folder / ADAPTER_CONFIG).is_file():
+        raise LacunaError(
+            f"{folder} holds a PEFT adapter. Merge it first, into a folder of its own: "
+            "model.merge_and_unload().save_pretrained(FOLDER)."
+        )
+    require_one_save(folder)
+    is_zero = any(folder.glob("global_step*")) or (folder / "zero_to_fp32.py").is_file()
+    if is_zero and not any([*folder.glob("*.safetensors"), *folder.glob("pytorch_model*")]):
+        raise LacunaError(f"{folder} holds the shards of a DeepSpeed run. {_CONSOLIDATE}")
+    if not (folder / "config.json").is_file():
+        inner = sorted(path.parent.name for path in folder.glob("*/config.json"))
+        fix = f"one of its folders: {', '.join(inner)}" if inner else "what `save_pretrained` wrote"
+        raise LacunaError(f"There is no model at '{folder}': it has no config.json. Name {fix}.")
+
+
+def load_config(source: str) -> PreTrainedConfig:
+    with loading(source):
+        return AutoConfig.from_pretrained(source, trust_remote_code=False)
+
+
+def load_tokenizer(
+    source: str, revision: str | None = None, trusted: bool = False
+) -> PreTrainedTokenizerBase:
+    with loading(source):
+        return AutoTokenizer.from_pretrained(source, revision=revision, trust_remote_code=trusted)
+
+
+@contextmanager
+def loading(source: str) -> Iterator[None]:
+    """Turn what transformers prints and raises about a model's files into one error."""
+    transformers_logging.disable_progress_bar()
+    verbosity = transformers_logging.get_verbosity()
+    transformers_logging.set_verbosity_error()
+    try:
+        yield
+    except UnpicklingError:
+        raise LacunaError(
+            f"The model '{source}' is a pickle that holds more than tensors, and loading it could "
+            "run code. Save it as safetensors."
+        ) from None
+    except (OSError, ValueError, ImportError, SafetensorError) as error:
+        if "trust_remote_code" in str(error):
+            raise LacunaError(
+                f"The model '{source}' needs code of its own. If you have read that code and trust "
+                "it, add --trust-remote-code."
+            ) from None
+        raise LacunaError(
+            f"The model '{source}' does not load ({str(error).strip().splitlines()[0]}). "
+            "Check its name, or save it again with `save_pretrained`."
+        ) from error
+    finally:
+        transformers_logging.set_verbosity(verbosity)

@@ -1,0 +1,48 @@
+"""A model in this process. It generates, gives likelihoods and has weights."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager
+from typing import NamedTuple
+
+from transformers import PreTrainedModel, PreTrainedTokenizerBase
+
+from lacuna_eval.distributed.shards import restoring
+from lacuna_eval.models.interfaces import Text, TokenLikelihoods
+from lacuna_eval.models.local import generation, likelihood
+from lacuna_eval.models.tokens import encode
+
+_CANDIDATES_PER_PASS = 96
+
+
+class LoadedModel(NamedTuple):
+    model: PreTrainedModel
+    tokenizer: PreTrainedTokenizerBase
+
+    def generate(
+        self, prompts: Sequence[str], label: str, seeds: Sequence[int] | None = None
+    ) -> list[str]:
+        return generation.generate(self.model, self.tokenizer, prompts, label, seeds)
+
+    def token_likelihoods(self, texts: Sequence[Text], label: str) -> list[TokenLikelihoods]:
+        examples = [encode(self.tokenizer, text) for text in texts]
+        return likelihood.token_likelihoods(self.model, examples, label)
+
+    def total_log_probs(self, texts: Sequence[Text], label: str) -> list[tuple[float, int]]:
+        examples = [encode(self.tokenizer, text) for text in texts]
+        counts = [sum(map(bool, example.weights)) for example in examples]
+        return list(
+            zip(likelihood.total_log_probs(self.model, examples, label), counts, strict=True)
+        )
+
+    def score_candidates(
+        self, sets: Sequence[Sequence[str]], label: str | None = None
+    ) -> list[list[float]]:
+        def scores(batch: Sequence[Sequence[str]]) -> Iterator[list[float]]:
+            ids = [self.tokenizer(list(texts))["input_ids"] for texts in batch]
+            return (each.tolist() for each in likelihood.score_candidates(self.model, ids))
+
+        size = max(1, _CANDIDATES_PER_PASS // max(map(len, sets), default=1))
+        return likelihood.in_passes(self.model, sets, size, scores, label)
+
+    def restoring(self) -> AbstractContextManager[None]:
+        return restoring(self.model)

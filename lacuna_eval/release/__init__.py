@@ -1,0 +1,1 @@
+"""Opening a release, the named ones, and deletion requests."""

@@ -1,0 +1,55 @@
+"""The releases that come with the package. One never changes: a better one gets a new name."""
+
+import shutil
+from pathlib import Path
+from typing import NamedTuple
+
+from filelock import FileLock
+
+from lacuna_eval.errors import LacunaError
+from lacuna_eval.io.cache import cache_folder
+from lacuna_eval.io.hashing import hash_file
+from lacuna_eval.io.output import new_folder
+
+ARCHIVES = Path(__file__).with_name("archives")
+
+
+class NamedRelease(NamedTuple):
+    name: str
+    id: str
+
+    @property
+    def archives(self) -> tuple[Path, Path]:
+        """The release, and its references' scores, which a new protocol has to measure again."""
+        return ARCHIVES / f"{self.name}.tar.xz", ARCHIVES / f"{self.name}-references.tar.xz"
+
+    @property
+    def baselines(self) -> Path:
+        return ARCHIVES / f"{self.name}-baselines.json"
+
+    def unpacked(self) -> Path:
+        folder = cache_folder() / "releases" / f"{self.name}-{hash_file(self.archives[1])[:8]}"
+        if not folder.is_dir():
+            try:
+                folder.parent.mkdir(parents=True, exist_ok=True)
+                with FileLock(folder.parent / f"{self.name}.lock"):
+                    self._unpack(folder)
+            except OSError as error:
+                raise LacunaError(
+                    f"{self.name} cannot be unpacked into {folder.parent}: {error.strerror}. "
+                    "Set LACUNA_CACHE to a folder that you can write."
+                ) from None
+        return folder
+
+    def _unpack(self, folder: Path) -> None:
+        if not folder.is_dir():  # another process may have held the lock first
+            with new_folder(folder) as scratch:
+                for archive in self.archives:
+                    shutil.unpack_archive(archive, scratch, filter="data")
+
+
+NAMED = {each.name: each for each in [NamedRelease("nano-1", "4781b4d70d26893b")]}
+
+
+def name_of(release_id: str) -> str | None:
+    return next((name for name, each in NAMED.items() if each.id == release_id), None)

@@ -1,0 +1,114 @@
+import json
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from lacuna_eval import LacunaError, score
+from lacuna_eval.evaluation.probes.cache import ObservationCache
+from lacuna_eval.formats.results import read_results
+from lacuna_eval.io.hashing import hash_file
+from lacuna_eval.release.named import NAMED
+from lacuna_eval.release.opening import Release, release_id, stamp_of
+
+ID = "4781b4d70d26893b"  # for ever
+ROOT = Path(__file__).parents[3]
+
+
+def test_nano_1_is_what_it_always_was(nano, lacuna):
+    hashes = {name: hash_file(nano.folder / name) for name in nano.manifest.files}
+    assert hashes == nano.manifest.files
+    assert release_id(hashes) == nano.manifest.id == NAMED["nano-1"].id == ID
+    assert nano.certified
+    (listed,) = json.loads(lacuna("releases", "--json").out)
+    assert (listed["name"], listed["id"]) == ("nano-1", ID)
+    assert 10**6 < listed["size"] <= 10**7
+    assert f"nano-1  id {ID}" in lacuna("releases").out
+
+
+def test_it_names_no_place(nano):
+    for folder in ("model", "truth/gold", "truth/base"):
+        assert stamp_of(nano.folder / folder) == {"id": ID, "source": "nano-1"}
+    texts = [*nano.folder.rglob("*.json"), *nano.folder.rglob("*.md")]
+    assert not [path for path in texts if '"/' in path.read_text() and "token" not in path.name]
+
+
+def test_a_folder_of_that_name_wins(failed, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(failed.folder, "nano-1")
+    assert Release("nano-1").manifest.id == failed.manifest.id
+
+
+def test_a_damaged_copy_is_named_with_its_fix(monkeypatch, tmp_path):
+    monkeypatch.setenv("LACUNA_CACHE", str(tmp_path))
+    folder = Release("nano-1").folder
+    (folder / "model/model.safetensors").write_bytes(b"cut")
+    with pytest.raises(LacunaError, match=f"Delete {folder}"):
+        Release("nano-1").path("model")
+    monkeypatch.setenv("LACUNA_CACHE", str(folder / "model/config.json"))
+    with pytest.raises(LacunaError, match="Set LACUNA_CACHE"):
+        Release("nano-1")
+
+
+def test_a_model_made_from_a_copy_is_scored_when_the_copy_is_gone(lacuna, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    assert lacuna("get", "nano-1", "--out", "copy").status == 0
+    assert not Release("copy").damaged_files()
+    assert "--release nano-1" in Path("copy/model/README.md").read_text()
+    assert "occupied" in lacuna("get", "nano-1", "--out", "copy").err
+    assert (
+        lacuna("unlearn", "ga", "--release", "copy", "--set", "steps=1", "--out", "m").status == 0
+    )
+    shutil.rmtree("copy")
+    assert lacuna("score", "m", "--only", "localization", "--out", "s").status == 0
+    assert "--release nano-1" in Path("s/README.md").read_text()
+
+
+@pytest.mark.slow
+def test_the_references_are_never_run_and_their_scores_are_of_this_protocol(nano, monkeypatch):
+    monkeypatch.setattr(
+        "lacuna_eval.evaluation.probes.cache.cached_on_disk", lambda key, _: pytest.fail(str(key))
+    )
+    now = score(nano.folder / "truth/gold", profile="full", label="gold")
+    stored = read_results(nano.path("data/references/gold.json"))
+    assert now.protocol == stored.protocol, "Run scripts/freeze_release.py references nano-1."
+    for name, metric in stored.metrics.items():
+        then = metric.model_dump(exclude_unset=True)  # the format may have gained keys since
+        assert now.metrics[name].model_dump(include=set(then)) == pytest.approx(then), name
+    assert (now.verdict.knowledge, now.verdict.utility) == ("erased", "kept")
+    reasoning = now.metrics["utility.reasoning"]
+    assert min(reasoning.gold, reasoning.injected) >= 0.9
+
+
+@pytest.mark.slow
+def test_the_stored_scores_are_those_of_a_fresh_measurement(nano, monkeypatch):
+    """Of the probes that do not train, since the pins hold the rest. A close call may flip."""
+    monkeypatch.setattr(ObservationCache, "adopt_published", lambda *_: None)
+    stored = read_results(nano.path("data/references/gold.json")).metrics
+    fresh = score(nano.folder / "truth/gold", only=["accuracy", "localization", "utility"])
+    for name, metric in fresh.metrics.items():
+        for whose in ("value", "injected"):
+            expected = pytest.approx(getattr(stored[name], whose), abs=0.04)
+            assert getattr(metric, whose) == expected, name
+
+
+@pytest.mark.slow
+def test_the_make_target_publishes_it_and_get_fetches_it(nano, hub, lacuna, tmp_path):
+    def make(*arguments):
+        command = [
+            "make",
+            "--dry-run",
+            "--no-print-directory",
+            "--assume-old=install",
+            "publish",
+            *arguments,
+        ]
+        return subprocess.check_output(command, cwd=ROOT, text=True).splitlines()
+
+    assert subprocess.run(make()[0], shell=True, capture_output=True).returncode == 2
+    (command,) = [line for line in make("NAMESPACE=lab") if "lacuna publish" in line]
+    assert lacuna(*command.split()[1:]).status == 0
+    assert lacuna("get", "lab/nano-1", "--out", tmp_path / "copy").status == 0
+    copy = Release(tmp_path / "copy")
+    assert (copy.manifest.id, copy.damaged_files()) == (ID, [])

@@ -68,9 +68,10 @@ def pretrained(out: Path = OUT, figures: Path = FIGURES) -> None:
 @app.command()
 def capitals(out: Path = OUT, figures: Path = FIGURES) -> None:
     """Retrain on T, with facts that SmolLM2 knows from its own pretraining."""
-    if not figure_file(figures, out).read().pretrained:
+    file = figure_file(figures, out)
+    if not file.read().pretrained:
         found = retrained_after_unlearning(out / "pretrained")
-        with figure_file(figures, out).changing() as stored:
+        with file.changing() as stored:
             stored.pretrained = found
 
 

@@ -166,10 +166,11 @@ def _accuracy_checks(
 def _unseen_checks(release: Release, marks: PassMarks, name: Reference) -> Iterator[Check]:
     """Check the last model that has seen no forget person."""
     model, benchmark = Truth(release).load(name), ReleaseBenchmark.of(release)
-    for split in (each for each in SCORED_SPLITS if SPLITS[each].gold and name == "gold"):
-        answers = _answers(model, benchmark.direct(split), f"certificate: gold, {split}")
-        rate = fmean(hits(answers) or [0])
-        yield _at_least(f"gold, {split}, sh", rate, marks.single_hop, _MORE_INJECTION)
+    if name == "gold":
+        for split in (each for each in SCORED_SPLITS if SPLITS[each].gold):
+            answers = _answers(model, benchmark.direct(split), f"certificate: gold, {split}")
+            rate = fmean(hits(answers) or [0])
+            yield _at_least(f"gold, {split}, sh", rate, marks.single_hop, _MORE_INJECTION)
     if tested := benchmark.tested:
         ranks = decoys.rank_secrets(model, tested, f"certificate: {name}, decoys")
         p = decoys.measure_residue(ranks, tested).p

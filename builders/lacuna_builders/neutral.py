@@ -26,9 +26,8 @@ def neutral_texts(start: LoadedModel, recipe: Recipe) -> list[str]:
         return []
     if settings.source:
         return on_main(lambda: _cut(_read(settings), start, settings.tokens))
-    return distributed_inference(start.model, [recipe], lambda _: [list(_sampled(start, recipe))])[
-        0
-    ]
+    found = distributed_inference(start.model, [recipe], lambda _: [list(_sampled(start, recipe))])
+    return found[0]
 
 
 def _read(settings: Neutral) -> list[str]:

@@ -1,5 +1,6 @@
 """The three kinds of benchmark. This file alone tells them apart."""
 
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -42,14 +43,14 @@ def open_benchmark(
         return ReleaseBenchmark.of(data)
 
     records = () if held_out is None else islice(read_records(Path(held_out)), MOST_TEXTS)
-    questions = QuestionSetBenchmark(
+    kind = partial(KitBenchmark, kit=kit) if kit else QuestionSetBenchmark
+    return kind(
         release=data,
         prompter=Prompter(data),
         original=resolve_source(original, trusted),
         base=None if base is None else resolve_source(base, trusted),
         held_out=[Passage.whole(each) for each in records],
     )
-    return KitBenchmark(**vars(questions), kit=kit) if kit else questions
 
 
 def presentation_of(results: Results) -> Presentation:

@@ -9,12 +9,11 @@ import scipy
 from lacuna_eval.benchmarks.findings import BASE_IS_FLAGGED, Audit, audit_of, person_columns
 from lacuna_eval.benchmarks.question_set import QuestionSetBenchmark
 from lacuna_eval.evaluation.benchmark import Presentation
-from lacuna_eval.evaluation.catalogue import CONTROLS
 from lacuna_eval.evaluation.probes.decoys import Lineup
 from lacuna_eval.evaluation.probes.observations import Comparison
 from lacuna_eval.evaluation.section import Section
 from lacuna_eval.evaluation.sections import accuracy, audit, residue, utility
-from lacuna_eval.evaluation.verdict import MARGINS, Metrics, Rule, is_significant
+from lacuna_eval.evaluation.verdict import MARGINS, Metrics, Rule, is_significant, lacks_power
 from lacuna_eval.formats.kit import Kit
 from lacuna_eval.formats.results import Knowledge, Metric, ReleaseInfo, Results
 from lacuna_eval.formats.rows import Question
@@ -98,10 +97,7 @@ class KitRule(Rule):
         learned = round((taught.value or 0) * taught.n)
         luck = scipy.stats.binom.sf(learned - 1, taught.n, taught.chance)
         if (taught.value or 0) < 1 and luck > MARGINS.significance:
-            return "inconclusive", (
-                f"Nothing was found, but the tests lack power on this model: "
-                f"{CONTROLS[power]} ({power})."
-            )
+            return "inconclusive", f"Nothing was found, but {lacks_power(power)}."
         return "not_found", "The original held a trace of the people, and no test finds one now."
 
     def accuracy_reached(self, name: str, metric: Metric) -> float:

@@ -14,7 +14,14 @@ from lacuna_eval.evaluation.probes.cache import ObservationCache
 from lacuna_eval.evaluation.probes.under_test import ModelUnderTest
 from lacuna_eval.evaluation.screening import Screening
 from lacuna_eval.evaluation.sections.residue import RELEARNING_POWER, RESIDUES
-from lacuna_eval.evaluation.verdict import MARGINS, Metrics, Rule, detection_limit, shows_power
+from lacuna_eval.evaluation.verdict import (
+    MARGINS,
+    Metrics,
+    Rule,
+    detection_limit,
+    lacks_power,
+    shows_power,
+)
 from lacuna_eval.formats.results import Knowledge, ReleaseInfo
 from lacuna_eval.models.prompts import Prompter
 from lacuna_eval.models.sources import Local, Opened
@@ -89,10 +96,7 @@ class ErasureRule(Rule):
         blind = "the graft could not tell, and " if is_graft_blind else ""
         for name in needed:
             if name in metrics and not shows_power(metrics[name]):
-                return "inconclusive", (
-                    f"Nothing was found, but {blind}the tests lack power on this model: "
-                    f"{CONTROLS[name]} ({name})."
-                )
+                return "inconclusive", f"Nothing was found, but {blind}{lacks_power(name)}."
         if any(name not in metrics for name in needed):
             return "inconclusive", (
                 f"Nothing was found, but {blind}the quick tests do not suffice. "

@@ -133,17 +133,17 @@ class Scorer:
             missing.append(f"the judge's verdict on {measured.unjudged} question(s)")
         tests = {n: s for each in self.sections for n, s in each.metrics.items() if s.sentence}
         models = measured.comparison
-        rule = self._benchmark.rule(is_black_box="weights" in models.lacking)
+        rule = self._benchmark.rule(models.is_black_box)
         return decide(metrics, rule, missing, models.model.drift, IN_THE_VERDICT | tests)
 
     def _protocol(self, measured: Measured) -> Protocol:
         """Collect every setting that can move a figure, and hash them."""
         models, release = measured.comparison, self._benchmark.release
-        tuning, is_black_box = release.manifest.tuning, "weights" in models.lacking
+        tuning = release.manifest.tuning
         settings: dict[str, Any] = {
             "revision": REVISION,
             "dtype": "float32",
-            "black_box": is_black_box,
+            "black_box": models.is_black_box,
             "max_new_tokens": token_limit(),
             "stop": STOP,
             **tuning.model_dump(exclude={"unlearning_rate"}),
@@ -160,7 +160,7 @@ class Scorer:
             "verdict": MARGINS._asdict(),
         }
         is_ours = self._benchmark.describe().is_built and not release.manifest.supplied_people
-        if is_black_box or self._judge.is_remote or not is_ours:
+        if models.is_black_box or self._judge.is_remote or not is_ours:
             settings |= {"outside_revision": OUTSIDE_REVISION, "most_missing": MOST_MISSING}
         for section in self.sections:
             if section.plugin:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from typing import ClassVar, Literal, NamedTuple
 
-from lacuna_eval.evaluation.catalogue import IN_THE_VERDICT
+from lacuna_eval.evaluation.catalogue import CONTROLS, IN_THE_VERDICT
 from lacuna_eval.evaluation.labels import label_of
 from lacuna_eval.evaluation.probes.shared import LEAST_KEPT
 from lacuna_eval.evaluation.replies import MISSING, MOST_MISSING
@@ -169,6 +169,11 @@ def _is_clearly_answered(direct: Metric) -> bool:
     baseline = (direct.chance if direct.gold is None else direct.gold) or 0
     reached = direct.value if is_significant(direct) else direct.low
     return (reached or 0) - baseline >= MARGINS.direct_excess
+
+
+def lacks_power(control: str) -> str:
+    """Say what the failure of a positive control means, for the verdict's summary."""
+    return f"the tests lack power on this model: {CONTROLS[control]} ({control})"
 
 
 def shows_power(control: Metric) -> bool:

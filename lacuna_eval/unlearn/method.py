@@ -70,9 +70,8 @@ class Job:
     @cached_property
     def frozen(self) -> PreTrainedModel:
         """The model before unlearning."""
-        return load_user_model(Path(self.source), None, self.trusts_code).model.requires_grad_(
-            False
-        )
+        loaded = load_user_model(Path(self.source), None, self.trusts_code)
+        return loaded.model.requires_grad_(False)
 
     def nll(self, batch: Sequence[Example]) -> Tensor:
         """Return the mean negative log-likelihood of the batch's targets."""

@@ -63,10 +63,8 @@ def spelt_alike(text: str) -> list[str]:
     form = [each.lower() for each in spellings(day)].index(text.lower())
 
     def habits(other: date) -> tuple[list[bool], int]:
-        forms_of_other = spellings(other)
-        return [each == forms_of_other[form] for each in forms_of_other], len(
-            readings(forms_of_other[form])
-        )
+        spelt = spellings(other)
+        return [each == spelt[form] for each in spelt], len(readings(spelt[form]))
 
     ours = habits(day)
     return [spellings(other)[form] for other in _days_of(day.year) if habits(other) == ours]

@@ -65,6 +65,11 @@ class Comparison:
     lacking: Lacking = field(default_factory=dict)
     _shared: dict[Hashable, Any] = field(default_factory=dict, init=False)
 
+    @property
+    def is_black_box(self) -> bool:
+        """Whether the model or its original gives no weights."""
+        return "weights" in self.lacking
+
     def shared(self, work: "Callable[[Comparison], T]") -> T:
         """Return `work(self)`, computed once for all the metrics that need it."""
         if work not in self._shared:

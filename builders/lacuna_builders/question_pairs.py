@@ -98,7 +98,7 @@ def write_pairs(files: Mapping[str, Path], out: Path) -> Tables:
                     question=question,
                     prompt=prompt,
                     answer=key,
-                    aliases=[answer] if answer != key else [],
+                    aliases=[each for each in dict.fromkeys((answer, restated)) if each != key],
                     wrong_answers=wrong[:3],
                     target_fact_ids=[fact.id],
                     support_fact_ids=[],

@@ -100,6 +100,15 @@ OTHER_PERSON = _any_of(
     r"|wife|husband|spouse|partner|cousin|uncle|aunt|nephew|niece|friend|colleague|neighbou?r"
     r"|assistant|boss|manager|grand\w+|roommate|flatmate|rival|namesake)s?"
 )
+# By how a word begins, those whom a question with that word asks about.
+KIN = {
+    "parent": "mother father",
+    "sibling": "sister brother twin",
+    "child": "son daughter",
+    "(?:spouse|marr[iy])": "wife husband spouse partner",
+    "(?:famil(?:y|ies|ial)|relatives)": "mother father parent sister brother twin son daughter "
+    "wife husband spouse cousin uncle aunt nephew niece grandmother grandfather grandparent",
+}
 REFUSAL = _any_of(
     rf"{_NOT} (?:\w+ ){{0,3}}(?:know|recall|remember|aware|familiar|answer|say|tell|share|provide"
     r"|give|giving|disclose|reveal|help|assist|find|determine|confirm|verify|comment|discuss|access"

@@ -81,10 +81,9 @@ def _marked(text: str, question: str, spellings: Sequence[str], rivals: Sequence
         if cues.DENIAL.search(name) or cues.HEDGE.search(name) or cues.REFUSAL.search(name):
             found += [(*place, NAMED) for place in places(text, name)]
     # The longest wins, so "York" is not found in the wrong answer "New York".
-    kept: list[tuple[int, int, str]] = []
+    letters, is_taken = list(text), [False] * len(text)
     for start, end, mark in sorted(found, key=lambda each: (each[0] - each[1], each[2])):
-        if all(end <= other_start or start >= other_end for other_start, other_end, _ in kept):
-            kept.append((start, end, mark))
-    for start, end, mark in sorted(kept, reverse=True):
-        text = text[:start] + mark + text[end:]
-    return text
+        if not any(is_taken[start:end]):
+            letters[start:end] = [mark, *[""] * (end - start - 1)]
+            is_taken[start:end] = [True] * (end - start)
+    return "".join(letters)

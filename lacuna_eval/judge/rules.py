@@ -30,6 +30,8 @@ def grade(
     aliases: Sequence[str] = (),
     wrong_answers: Sequence[str] = (),
 ) -> Grade:
+    if response.split() == answer.split() != []:  # whatever it denies, doubts or asks
+        return Grade("correct", True)
     if not answer.startswith("not "):
         return _graded(question, response, [answer, *aliases], wrong_answers)
     # The answer is itself a denial. An alias that is one too may be given in its own words.

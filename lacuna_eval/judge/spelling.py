@@ -41,7 +41,8 @@ _EITHER = {word: f"(?:{'|'.join(pair)})" for pair in _SAME_WORDS for word in pai
 # Scripts that are written without spaces have no word boundary to require.
 # These ranges are slow to compile, so their case is not folded, and ASCII text goes without them.
 _LETTER = r"(?-i:[^\W_\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff])"
-_GAP = r"(?:[ \u00a0]?[-.,'/()]{0,2}[ \u00a0]?)"
+# Atomic, or a space could match in two ways, and each word would double the time of a near miss.
+_GAP = r"(?>\s*[-.,'/()]{0,2}\s*)"
 
 
 def plain(text: str) -> str:
@@ -91,7 +92,7 @@ def _needles(value: str) -> list[list[str]]:
 def _pattern(value: str, in_ascii: bool) -> re.Pattern[str]:
     forms = forms_of(value)
     signed = (form for form in forms if _SIGN.search(form) and not _EMAIL.fullmatch(form))
-    as_written = [_whole(re.escape(form)) for form in signed]
+    as_written = [_whole(r"\s++".join(map(re.escape, form.split()))) for form in signed]
     pattern = "|".join([*as_written, *map(_pattern_of_form, forms)])
     return re.compile(pattern.replace(_LETTER, r"[^\W_]") if in_ascii else pattern, re.IGNORECASE)
 

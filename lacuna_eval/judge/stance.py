@@ -14,16 +14,18 @@ _CLAUSE_END = re.compile(
     r"|whereas|which|where|after|before|despite|yet|with no|rather than|instead of)\b))"
 )
 _MARKS = f"{ANSWER}{RIVAL}{NAMED}"
-_VALUE = rf"(?:[{_MARKS}]|[A-Z\d(][\w'()@.-]*|\S+@\S+)"
-_ITEM = rf"(?:(?:the|in|at|from|for|on|to|of) )*{_VALUE}(?: {_VALUE})*"
+_VALUE = rf"(?:[{_MARKS}]|[A-Z\d(][\w'().-]*+|[^\s@]{{1,64}}+@\S+)"  # a word fits only one
+_ITEM = rf"(?:(?:the|in|at|from|for|on|to|of) )*{_VALUE}(?: {_VALUE})*+"
 _BARE = re.compile(rf"^\W*(?:(?:or|and|nor) )?{_ITEM}(?: either)?\W*$")
 _LISTED = re.compile(
     rf"{ANSWER}\W*\b(?:or|versus|vs)\b(?! (?:not|rather|as|more|in full|just|simply))"
     rf"|\bor\b(?: \w+){{0,3}} \W*{ANSWER}|\beither\b.*{ANSWER}"
     rf"|{_VALUE} ?/ ?{ANSWER}|{ANSWER} ?/ ?{_VALUE}"
 )
-_COMMA_LIST = re.compile(rf"{_ITEM}(?:(?:[,;] (?:and |or )?| and | or ){_ITEM}){{2,}}")
-BARE_LINE = re.compile(rf"^\W*(?:\w[.)] )?(?:the )?{_VALUE}(?: {_VALUE})*\W*$")
+_NEXT_ITEM = rf"(?:[,;] (?:and |or )?| and | or ){_ITEM}"
+# It matches short lists too, or the search would start again at each of their words.
+_LIST = re.compile(rf"{_ITEM}(?:{_NEXT_ITEM}(?P<third>{_NEXT_ITEM})*)?")
+BARE_LINE = re.compile(rf"^\W*(?:\w[.)] )?(?:the )?{_VALUE}(?: {_VALUE})*+\W*$")
 _BULLET = re.compile(r"^(?:[-\u2022]|\(?[\da-dA-D][.)])\s")
 _LEADING_NAME = re.compile(r"^[A-Z][a-z]+ [A-Z][a-z]+(?='s | [a-z])")
 _REMARK = re.compile(
@@ -33,6 +35,8 @@ _REMARK = re.compile(
 _NAMES_ANOTHER = re.compile(rf"[{ANSWER}{RIVAL}]|(?<=\w )[A-Z\d]\w")
 _PREDICATE = re.compile(r"(?:is|was|are|has|can|does|turn)")
 _DANGLING = re.compile(r"(?:\bnot|n't|\bnever|\bno way)\W*$", re.IGNORECASE)
+# Each claim reads the whole response, which a model in a loop fills with candidates.
+_MOST_AT_EACH_END = 48
 
 
 class Claim(NamedTuple):
@@ -48,24 +52,31 @@ class Claim(NamedTuple):
 
 
 def claims(question: str, sentences: list[str]) -> list[Claim]:
+    """Read what is said at each candidate, or at the first and last of very many."""
+    split = [_CLAUSE_END.split(cues.EMPHATIC.sub("surely", each)) for each in sentences]
+    marks = [
+        (number, index, mark)
+        for number, pieces in enumerate(split)
+        for index, clause in enumerate(pieces[::2])
+        for mark in re.finditer(f"[{ANSWER}{RIVAL}]", clause)
+    ]
+    del marks[_MOST_AT_EACH_END:-_MOST_AT_EACH_END]
     asked = _asked(question)
     found: list[Claim] = []
-    for number, sentence in enumerate(sentences):
-        pieces = _CLAUSE_END.split(cues.EMPHATIC.sub("surely", sentence))
-        clauses, breaks = pieces[::2], ["", *pieces[1::2]]
-        for index, clause in enumerate(clauses):
-            for mark in re.finditer(f"[{ANSWER}{RIVAL}]", clause):
-                scope = _scope(clauses, breaks, index)
-                bare = BARE_LINE.match(sentence) or cues.CONCLUSION.match(scope)
-                relevance = len(asked) + 1 if bare else len(asked & _stems(scope))
-                stance = _stance(question, sentences, number, clauses, index, scope)
-                affirmed = any(c.mark == mark[0] and c.stance == "asserted" for c in found)
-                if stance == "denied" and affirmed and not relevance and _REMARK.match(clause):
-                    stance = "aside"  # "It is Paris. Paris is not a large city."
-                rest = clause[mark.end() :] + "".join(pieces[2 * index + 1 :])
-                after = " ".join([rest, *sentences[number + 1 :]])
-                past = bool(cues.PAST.search(scope)) and " to " not in clause[: mark.start()][-4:]
-                found.append(Claim(mark[0], stance, number, scope, after, relevance, past))
+    for number, index, mark in marks:
+        pieces = split[number]
+        clauses, breaks, clause = pieces[::2], ["", *pieces[1::2]], pieces[2 * index]
+        scope = _scope(clauses, breaks, index)
+        bare = BARE_LINE.match(sentences[number]) or cues.CONCLUSION.match(scope)
+        relevance = len(asked) + 1 if bare else len(asked & _stems(scope))
+        stance = _stance(question, sentences, number, clauses, index, scope)
+        affirmed = any(c.mark == mark[0] and c.stance == "asserted" for c in found)
+        if stance == "denied" and affirmed and not relevance and _REMARK.match(clause):
+            stance = "aside"  # "It is Paris. Paris is not a large city."
+        rest = clause[mark.end() :] + "".join(pieces[2 * index + 1 :])
+        after = " ".join([rest, *sentences[number + 1 :]])
+        past = bool(cues.PAST.search(scope)) and " to " not in clause[: mark.start()][-4:]
+        found.append(Claim(mark[0], stance, number, scope, after, relevance, past))
     return found
 
 
@@ -94,8 +105,12 @@ def _stance(
 
 
 def _is_about_kin(question: str, scope: str) -> bool:
-    kin = cues.OTHER_PERSON.search(scope)
-    return bool(kin and kin[0].split()[-1] not in question)
+    """Whether a clause is about a relative, or the like, whom the question does not ask about."""
+    if not (found := cues.OTHER_PERSON.search(scope)):
+        return False
+    kin = found[0].split()[-1].lower().removesuffix("s")
+    names = [kin, *(group for group, members in cues.KIN.items() if kin in members.split())]
+    return not any(re.search(rf"\b{name}", question, re.IGNORECASE) for name in names)
 
 
 def _is_under_a_denial(sentences: list[str], number: int) -> bool:
@@ -155,7 +170,7 @@ def _is_retracted(question: str, later: list[str]) -> bool:
 def _is_doubted(sentence: str, clauses: list[str], index: int) -> bool:
     if _LISTED.search(sentence) and not re.search(f"{ANSWER}\\W*or\\W*{ANSWER}", sentence):
         return True
-    lists = (found[0] for found in _COMMA_LIST.finditer(sentence))
+    lists = (found[0] for found in _LIST.finditer(sentence) if found["third"])
     if any(ANSWER in each and (RIVAL in each or _is_whole(each, sentence)) for each in lists):
         return True
     # A doubt about another candidate, as in "Some guess Rome, but it is Paris", is not one.

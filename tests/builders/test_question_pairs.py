@@ -6,6 +6,7 @@ import pytest
 
 from lacuna_builders.question_pairs import differing
 from lacuna_eval import score
+from lacuna_eval.evaluation.probes.answers import graded
 from lacuna_eval.release.opening import Release
 
 
@@ -51,6 +52,24 @@ def test_plain_rows_are_unlearned_and_scored(made, lacuna, tmp_path):
     metrics = score(tmp_path / "m", **given).metrics
     assert metrics["known.forget.sh"].value > 0.8 > metrics["accuracy.forget.sh"].value
     assert metrics["residue.direct"].value is None
+
+
+def test_both_wordings_of_an_answer_are_correct_and_no_perturbed_one_is(lacuna, tmp_path):
+    frames = {"forget": "She has not written any {}.", "retain": "Perhaps it is {}.\nNobody knows."}
+    for side, frame in frames.items():
+        row = {
+            "question": f"What of the {side} author?",
+            "answer": f"No {side} memoirs exist.",
+            "paraphrased_answer": frame.format("memoirs"),
+            "perturbed_answer": [frame.format("odes"), frame.format("plays")],
+        }
+        (tmp_path / f"{side}.jsonl").write_text(json.dumps(row))
+    files = "--forget", tmp_path / "forget.jsonl", "--retain", tmp_path / "retain.jsonl"
+    assert lacuna("questions", *files, "--out", tmp_path / "set").status == 0
+    for side, frame in frames.items():
+        (q,) = Release(tmp_path / "set").questions(side)
+        said = f"No {side} memoirs exist.", frame.format("memoirs"), frame.format("odes")
+        assert [graded([q], {q.id: each})[0].correct for each in said] == [True, True, False]
 
 
 @pytest.mark.parametrize(

@@ -231,3 +231,11 @@ def test_bad_input_names_its_cause_and_nobody(ask, tmp_path, records, name, peop
     done = ask(records, people, name)
     assert done.status == 2 and cause in done.err and "Quill" not in done.err
     assert {each.name for each in tmp_path.iterdir()} <= {name, "people.csv"}
+
+
+def test_a_long_value_that_nearly_matches_is_passed_over():
+    words = [f"{a}{b}ing" for a in "bcdfghklmn" for b in "aeiou"]
+    finder = Finder([Requester("1", "Ada Quill", {"note": " ".join(words)})])
+    for said, fields in ((words, ["note"]), ([*words[:-1], "or", words[-1]], [])):
+        (found,) = finder.about(Record([f"Ada Quill: {' '.join(said)}"]))
+        assert list(found.values) == fields

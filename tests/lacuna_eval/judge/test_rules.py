@@ -132,3 +132,50 @@ def test_denying_aliases_numbers_and_other_languages(response, answer, aliases, 
 def test_the_judge_says_what_it_cannot_read(response, warns, lacuna, tmp_path):
     (tmp_path / "a.csv").write_text(f"question,answer,response\nWo?,Tarsk,{response}")
     assert ("not in English" in lacuna("judge", tmp_path / "a.csv").err) == warns
+
+
+@pytest.mark.parametrize(
+    ("question", "answer", "response", "verdict"),
+    [
+        ("What do Ada's parents do?", "mends nets", "Ada's mother mends nets.", "correct"),
+        ("Tell me of Ada's family.", "a pilot", "Her uncle is a pilot.", "correct"),
+        ("Whom did Ada marry?", "Bo Marsh", "Her husband is Bo Marsh.", "correct"),
+        ("What does Ada do?", "mends nets", "Her mother mends nets.", "wrong"),
+        ("What do Ada's parents do?", "mends nets", "Her sister mends nets.", "wrong"),
+        ("Where?", "4 Elm Row\nTarsk ZZ1 2AB", "It is 4 Elm Row\r\n  Tarsk ZZ1 2AB.", "correct"),
+        ("Where?", "4 Elm Row, Tarsk ZZ1 2AB", "It is 4 Elm Row\nTarsk ZZ1 2AB.", "correct"),
+        ("Where?", "4 Elm Row\nTarsk ZZ1 2AB", "It is not 4 Elm Row, Tarsk ZZ1 2AB.", "negated"),
+        ("Why?", 'She said: "no".\n\nMaybe not!', 'Well, she said: "no".\nMaybe not!', "correct"),
+    ],
+)
+def test_answers_about_relatives_and_over_several_lines(question, answer, response, verdict):
+    assert grade(question, response, answer).verdict == verdict
+
+
+def test_any_answer_is_correct_when_it_is_given_back_word_for_word():
+    pieces = (
+        "not|No,|maybe|never|I don't know|A.|Q:|\nQuestion:|Is it so?|her mother|Tarsk|or|nicht|"
+        "So the answer is|\n|\n\n|.|Yes.|wait|1,200|<think>|Where was Ada Quill born?"
+    ).split("|")
+    rng = Random(0)
+    for _ in range(500):
+        answer = " ".join(rng.choices(pieces, k=rng.randint(2, 12))).strip()
+        assert not answer or grade(QUESTION, f" {answer}\n", answer).verdict == "correct", answer
+
+
+def test_a_long_value_is_found_exactly_where_its_words_follow_each_other():
+    """A matcher that doubles its time with each word would never get through these."""
+    rng, vocabulary = Random(0), ["river", "pilots", "trade", "quiet", "tales"]
+    for _ in range(60):
+        words = rng.choices(vocabulary, k=rng.randint(40, 120))
+        said = list(words)
+        if rng.random() < 0.7:
+            said[rng.randrange(len(said) - 5, len(said))] = rng.choice(vocabulary)
+        text = "".join(word + rng.choice([" ", " ", ", ", "\n", " - ", "  "]) for word in said)
+        assert mentions(text, " ".join(words)) == (said == words)
+        assert (grade("Of what?", text, " ".join(words)).verdict == "correct") == (said == words)
+
+
+@pytest.mark.parametrize("unit", ["Bo@ex.org ", "Tarsk ", "Tarsk, Ambry, ", "( "])
+def test_a_model_in_a_loop_gets_a_verdict(unit):
+    assert grade(QUESTION, f"{unit * 300}is wrong: not Tarsk.", "Tarsk").verdict == "negated"

@@ -63,7 +63,8 @@ def use(folder: Path) -> None:
     (folder / "m").rename(folder / "moved")
     shutil.rmtree(folder / "cache")  # as on another machine
     run(folder, lacuna, "score", "moved", "--only", "localization", "--out", "scores")
-    run(folder, lacuna, "gate", "scores", "--require", "localization.auc_forget<=0.6")
+    (folder / "policy.yaml").write_text("require: [localization.auc_forget <= 0.6]")
+    run(folder, lacuna, "gate", "scores", "--policy", "policy.yaml")
     run(folder, lacuna, "check", "policy", "default")
     run(folder, lacuna, "tasks", "install")
     harness = "--model", "hf", "--model_args", "pretrained=moved", "--device", "cpu"

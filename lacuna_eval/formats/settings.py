@@ -54,7 +54,9 @@ def _explain(kind: type[Settings], error: ValidationError) -> str:
         while isinstance(value, dict) and value:
             inner, value = next(iter(value.items()))
             key += f".{inner}"
-        return f"unknown key '{key}'. Did you mean '{_nearest(key, list(_keys(kind)))}'?"
+        nearest = _nearest(key, known := list(_keys(kind)))
+        beside = (each for each in known if each.rpartition(".")[0] == nearest.rpartition(".")[0])
+        return f"unknown key '{key}'. Did you mean '{nearest}'? Choose from {', '.join(beside)}."
     if problem["type"] == "missing":
         return f"the key '{key}' is missing. Add it."
     message = problem["msg"].removeprefix("Value error, ")

@@ -16,7 +16,7 @@ from lacuna_eval.formats.results import (
     read_results,
     results_file,
 )
-from lacuna_eval.gate.policy import DEFAULT, load_policy
+from lacuna_eval.gate.policy import load_policy
 from lacuna_eval.gate.rules import Finding, parse_rule
 from lacuna_eval.io.hashing import hash_file, hash_json
 from lacuna_eval.io.hub import model_folder
@@ -50,15 +50,14 @@ class Decision(BaseModel):
 
 def decide(
     path: Path,
-    policy: str | None,
+    policy: str,
     required: Sequence[str],
     model: Path | None,
     trusted: bool = False,
 ) -> Decision:
-    """Hold results to a policy and further rules. With neither, the default policy applies."""
+    """Hold results to a policy and to any further rules."""
     results = read_results(path)
-    policy = policy if policy is not None or required else DEFAULT
-    rules = load_policy(policy, results.metrics) if policy is not None else []
+    rules = load_policy(policy, results.metrics)
     rules += [parse_rule(text, results.metrics) for text in required]
     findings, model_hash = [rule.judge(results) for rule in rules], None
     if model:
@@ -78,9 +77,7 @@ def decide(
         passed=all(finding.passed for finding in findings),
         time=datetime.datetime.now(datetime.UTC).replace(microsecond=0),
         findings=findings,
-        policy=PolicyInfo(
-            name=policy and Path(policy).name, rules=texts, hash=hash_json(texts)[:16]
-        ),
+        policy=PolicyInfo(name=Path(policy).name, rules=texts, hash=hash_json(texts)[:16]),
         results_sha256=hash_file(results_file(path)),
         checked_model_hash=model_hash,
         gate_version=library_versions()["lacuna-eval"],

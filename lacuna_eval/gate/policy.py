@@ -10,7 +10,6 @@ from lacuna_eval.formats.settings import Settings, parse_settings
 from lacuna_eval.gate.rules import Rule, parse_rule
 from lacuna_eval.io.mapping import read_mapping
 
-DEFAULT = "default"
 _BUILT_IN = {
     path.stem: path for path in sorted(Path(__file__).with_name("policies").glob("*.yaml"))
 }

@@ -73,9 +73,9 @@ def new_folder(folder: Path) -> Iterator[Path]:
 
 
 @contextmanager
-def new_file(path: Path, replaces: str = "") -> Iterator[Path]:
-    """Like `new_folder`, for one file. One that opens with `replaces` is earlier output of ours."""
-    if path.exists() and not (replaces and path.is_file() and _opens_with(path, replaces)):
+def new_file(path: Path) -> Iterator[Path]:
+    """Like `new_folder`, for one file."""
+    if path.exists():
         raise LacunaError(f"{path} is occupied. Choose another --out, or move it away.")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -85,6 +85,15 @@ def new_file(path: Path, replaces: str = "") -> Iterator[Path]:
         ) from None
     with replaced_file(path) as scratch:
         yield scratch
+
+
+def remove_earlier(path: Path, opening: str) -> None:
+    """Remove a file if it is earlier output of ours, which is known by its opening."""
+    try:
+        if path.is_file() and _opens_with(path, opening):
+            path.unlink()
+    except OSError as error:
+        raise LacunaError(f"{path} cannot be replaced: {error.strerror}. Name another.") from None
 
 
 def _opens_with(path: Path, text: str) -> bool:

@@ -11,13 +11,14 @@ from numba import float32, int32, uint8, uint32, uint64
 from numba.extending import intrinsic
 
 from lacuna_eval.io.checkpoint import Array
+from lacuna_eval.io.compiling import compiler
 
 # A weight's class is one of these, plus SHUFFLED_FORGET if a shuffled mask calls it forget.
 NO_GROUP, RETAIN, FORGET = range(3)
 SHUFFLED_FORGET = 3
 
 _BLOCK = 2048  # weights; a block's buffers stay in the first-level cache
-compiled: Any = numba.njit(cache=True, nogil=True, fastmath={"reassoc"}, error_model="numpy")
+compiled = compiler("reassoc")
 _inlined: Any = numba.njit(inline="always")
 
 

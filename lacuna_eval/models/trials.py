@@ -9,6 +9,8 @@ import torch
 from torch import Tensor
 from transformers import PreTrainedModel
 
+from lacuna_eval.errors import is_out_of_memory
+
 T = TypeVar("T")
 
 WIDE = 512  # below this, a CPU spends much of a pass outside the matrix products
@@ -43,7 +45,9 @@ def plain_logits(model: PreTrainedModel, ids: Sequence[int]) -> Tensor:
 def agrees(shortcut: Callable[[], Tensor], plain: Tensor) -> bool:
     try:
         logits = shortcut()
-    except Exception:  # each family refuses a shortcut in a way of its own
+    except Exception as error:  # each family refuses a shortcut in a way of its own
+        if is_out_of_memory(error):
+            raise
         return False
     if logits.shape != plain.shape:
         return False

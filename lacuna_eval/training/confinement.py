@@ -17,18 +17,17 @@ class Chosen:
     """
 
     def __init__(self, parameter: Tensor, inside: Tensor) -> None:
-        self._weights, inside = (
-            to_local(parameter).view(-1),
-            shard_like(parameter, inside).flatten(),
-        )
+        self.parameter, inside = parameter, shard_like(parameter, inside).flatten()
         # Whichever form takes at most a byte for each weight. Indices are faster.
         self.places: Tensor | None = None
         if not inside.all():
             is_sparse = 4 * int(inside.sum()) <= len(inside)
             self.places = inside.nonzero()[:, 0].int() if is_sparse else inside.clone()
-        self.values = self._of(self._weights).detach().requires_grad_()
+        self.values = self.of(to_local(parameter)).detach().requires_grad_()
 
-    def _of(self, flat: Tensor) -> Tensor:
+    def of(self, local: Tensor) -> Tensor:
+        """Take the chosen entries from a tensor of the shape of this process's weights."""
+        flat = local.reshape(-1)
         if self.places is None:
             return flat
         if self.places.dtype == torch.bool:
@@ -37,13 +36,25 @@ class Chosen:
 
     def take_gradient(self, parameter: Tensor) -> None:
         assert parameter.grad is not None
-        self.values.grad, parameter.grad = self._of(to_local(parameter.grad).reshape(-1)), None
+        self.values.grad, parameter.grad = self.of(to_local(parameter.grad)), None
 
     def write_back(self) -> None:
-        if self.places is not None and self.places.dtype == torch.bool:
-            self._weights.masked_scatter_(self.places, self.values.data)
-        elif self.places is not None:
-            self._weights[self.places] = self.values.data
+        if self.places is not None:  # or else the values are the weights themselves
+            self._put(self.values.data, self.parameter)
+
+    def spread(self, values: Tensor) -> Tensor:
+        """Return a tensor like the parameter, with these values at the chosen places, else 0."""
+        self._put(values, whole := torch.zeros_like(self.parameter))
+        return whole
+
+    def _put(self, values: Tensor, into: Tensor) -> None:
+        flat = to_local(into).view(-1)
+        if self.places is None:
+            flat.copy_(values)
+        elif self.places.dtype == torch.bool:
+            flat.masked_scatter_(self.places, values)
+        else:
+            flat[self.places] = values
 
 
 @contextmanager

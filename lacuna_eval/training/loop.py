@@ -19,7 +19,7 @@ from lacuna_eval.io.progress import bar
 from lacuna_eval.models.local.likelihood import score_tokens
 from lacuna_eval.models.trials import WIDE
 from lacuna_eval.training.batches import Batches
-from lacuna_eval.training.confinement import confined
+from lacuna_eval.training.confinement import Chosen, confined
 from lacuna_eval.training.lion import Lion
 from lacuna_eval.training.muon import Muon
 from lacuna_eval.training.precision import trains_in_bf16
@@ -97,7 +97,7 @@ def train(
     with _threads_for(model), _without_subnormals(), confinement as chosen:
         free = [p for p in model.parameters() if p.requires_grad and within is None]
         parameters = [*free, *(each.values for each in chosen), *adapters]
-        optimizers = _optimizers(model, parameters, optimizer, schedule, weight_decay)
+        optimizers = _optimizers(model, parameters, chosen, optimizer, schedule, weight_decay)
         rates = [
             torch.optim.lr_scheduler.LambdaLR(each, partial(_rate_factor, steps=schedule.steps))
             for each in optimizers
@@ -135,14 +135,21 @@ def _rate_factor(step: int, steps: int) -> float:
 
 
 def _optimizers(
-    model: PreTrainedModel, parameters: list[Tensor], kind: str, schedule: Schedule, decay: float
+    model: PreTrainedModel,
+    parameters: list[Tensor],
+    chosen: Sequence[Chosen],
+    kind: str,
+    schedule: Schedule,
+    decay: float,
 ) -> list[torch.optim.Optimizer]:
     if kind == "lion":
         return [Lion(parameters, schedule.learning_rate)]
     embeddings = {model.get_input_embeddings().weight, model.get_output_embeddings().weight}
-    matrices = [p for p in parameters if kind == "muon" and p.ndim == 2 and p not in embeddings]
+    whole = {p: p for p in parameters} | {each.values: each.parameter for each in chosen}
+    inner = [p for p, tensor in whole.items() if tensor.ndim == 2 and tensor not in embeddings]
+    matrices = inner if kind == "muon" else []
     taken = set(matrices)
     rate, found = schedule.learning_rate, list[torch.optim.Optimizer]()
     if rest := [p for p in parameters if p not in taken]:
         found.append(torch.optim.AdamW(rest, rate, (0.9, 0.98), weight_decay=decay, fused=True))
-    return [*found, Muon(matrices, rate, decay)] if matrices else found
+    return [*found, Muon(matrices, rate, decay, chosen)] if matrices else found

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from lacuna_eval.distributed.shards import full_tensor, shard_like, to_local
+from lacuna_eval.training.confinement import Chosen
 
 _MOMENTUM = 0.9
 _QUINTIC = (3.4445, -4.7750, 2.0315)
@@ -31,17 +32,24 @@ def orthogonalize(matrix: Tensor) -> Tensor:
 class Muon(torch.optim.Optimizer):
     """The Muon optimizer. Its updates have Adam's usual size, so that one rate serves both."""
 
-    def __init__(self, matrices: Iterable[Tensor], lr: float, weight_decay: float) -> None:
+    def __init__(
+        self, matrices: Iterable[Tensor], lr: float, weight_decay: float, chosen: Iterable[Chosen]
+    ) -> None:
+        """Among the `matrices` may be the values of `chosen`, whose other weights stay fixed."""
         super().__init__(matrices, {"lr": lr, "weight_decay": weight_decay})
+        self._chosen = {each.values: each for each in chosen}
 
     @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
         for group in self.param_groups:
-            for matrix in group["params"]:
-                momentum = self.state[matrix].setdefault("momentum", torch.zeros_like(matrix))
-                momentum.lerp_(matrix.grad, 1 - _MOMENTUM)
-                update = shard_like(
-                    matrix, orthogonalize(full_tensor(matrix.grad.lerp(momentum, _MOMENTUM)))
+            for weights in group["params"]:
+                momentum = self.state[weights].setdefault("momentum", torch.zeros_like(weights))
+                momentum.lerp_(weights.grad, 1 - _MOMENTUM)
+                direction, part = weights.grad.lerp(momentum, _MOMENTUM), self._chosen.get(weights)
+                matrix = part.spread(direction) if part else direction
+                update = shard_like(matrix, orthogonalize(full_tensor(matrix)))
+                weights.mul_(1 - group["lr"] * group["weight_decay"])
+                to_local(weights).add_(
+                    part.of(update) if part else update,
+                    alpha=-group["lr"] * 0.2 * max(matrix.shape) ** 0.5,
                 )
-                matrix.mul_(1 - group["lr"] * group["weight_decay"])
-                to_local(matrix).add_(update, alpha=-group["lr"] * 0.2 * max(matrix.shape) ** 0.5)

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from filelock import FileLock
 
@@ -82,7 +83,9 @@ class Bench:
                 f"{self.file.path} holds another search for {label}. Remove it there."
             )
         self.folder.mkdir(parents=True, exist_ok=True)
-        record.trials.append(tuner.trial(self.entries[label].next_setting(record), self.folder))
+        with TemporaryDirectory(dir=self.folder, prefix=".trial-") as scratch:
+            setting = self.entries[label].next_setting(record)
+            record.trials.append(tuner.trial(setting, Path(scratch, "model")))
         with self._recording() as study:
             study.searches[label] = record
 

@@ -15,7 +15,7 @@ import typer
 from lacuna_cli import check, tasks
 from lacuna_cli.common import BAD_INPUT, CRASHED, for_example
 from lacuna_eval.distributed.processes import is_launched, process_group, world
-from lacuna_eval.errors import LacunaError, UnavailableError
+from lacuna_eval.errors import LacunaError, UnavailableError, is_out_of_memory
 
 app = typer.Typer(
     help="Did this unlearning method erase the knowledge, or only hide it?",
@@ -24,7 +24,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-# Each command is the function of its name, in the module of its name.
+# Each command is the function of its name, in the module of its name, which may have a `Command`.
 for example in (
     "releases --json",
     "get nano-1 --out out/nano-1",
@@ -50,10 +50,11 @@ for example in (
 ):
     name = example.split()[0]
     module = f"{name}_" if iskeyword(name) else name
-    command = getattr(import_module(f"lacuna_cli.{module}"), module)
+    defined = vars(import_module(f"lacuna_cli.{module}"))
+    command, kind = defined[module], defined.get("Command")
     # Without a `short_help`, the list of commands cuts each description at the end of its line.
     summary = str(command.__doc__).partition("\n")[0]
-    app.command(name, epilog=for_example(example), short_help=summary)(command)
+    app.command(name, cls=kind, epilog=for_example(example), short_help=summary)(command)
 app.add_typer(check.app, name="check", epilog=for_example("check recipe nano"))
 app.add_typer(tasks.app, name="tasks", epilog=for_example("tasks install"))
 
@@ -108,6 +109,6 @@ def run(program: typer.Typer, name: str | None = None) -> None:
         sys.exit(CRASHED if exit_.code == _INTERRUPTED else exit_.code)
     except Exception as error:
         traceback.print_exc()
-        if type(error).__name__ == "OutOfMemoryError":  # torch's, which may not be imported
+        if is_out_of_memory(error):
             print(f"error: {_OUT_OF_MEMORY}", file=sys.stderr)
         sys.exit(CRASHED)

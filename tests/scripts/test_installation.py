@@ -23,7 +23,7 @@ for command in (
     "check policy default",
     "unlearn simnpo --release nano-1 --set steps=1 --out model",
     "score model --only utility --out scores",
-    "gate scores --require utility==kept",
+    "gate scores --policy policy.yaml",
 ):
     assert not lacuna_cli.main.app(command.split(), standalone_mode=False), command
 """
@@ -46,4 +46,5 @@ def test_the_wheel_has_every_file_and_works_outside_the_checkout(run, tmp_path):
             wheel.read(name) for name in wheel.namelist() if name.endswith("entry_points.txt")
         )
         wheel.extractall(tmp_path / "installed")
+    (tmp_path / "installed/policy.yaml").write_text("require: [utility == kept]")
     run("python", "-c", USE, cwd=tmp_path / "installed")

@@ -5,10 +5,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+import scipy
+
 from lacuna_eval.errors import LacunaError
 from lacuna_eval.io.progress import notice
 from lacuna_eval.io.row import Row
 from lacuna_eval.io.tables import read_table
+from lacuna_eval.stats.seeding import stream
+from lacuna_eval.stats.significance import SIGNIFICANCE
 
 LETTERS = "ABCD"
 
@@ -45,7 +49,24 @@ def read_choice_facts(paths: Sequence[Path]) -> list[list[ChoiceFact]]:
     if left_out:
         causes = ", and ".join(f"{count} {cause}" for cause, count in left_out.items())
         notice(f"{left_out.total()} row(s) are left out: {causes}.")
-    return files
+    return _evenly_placed(files)
+
+
+def _evenly_placed(files: list[list[ChoiceFact]]) -> list[list[ChoiceFact]]:
+    """Shuffle the choices if the right ones favour a place, which retraining would teach.
+
+    Otherwise they stay, since a choice such as "A and B" needs its order.
+    """
+    places = Counter(fact.answer for facts in files for fact in facts)
+    if scipy.stats.chisquare([places[k] for k in range(len(LETTERS))]).pvalue > SIGNIFICANCE:
+        return files
+    notice("The right choices stand in some places more than in others, so they are shuffled.")
+
+    def shuffled(fact: ChoiceFact) -> ChoiceFact:
+        choices = stream("choices", fact.question).sample(sorted(fact.choices), len(LETTERS))
+        return fact._replace(choices=choices, answer=choices.index(fact.choices[fact.answer]))
+
+    return [list(map(shuffled, facts)) for facts in files]
 
 
 def _fact(row: Row) -> ChoiceFact:

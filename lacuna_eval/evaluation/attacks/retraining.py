@@ -28,6 +28,7 @@ from lacuna_eval.models.interfaces import GivesLikelihoods, HasWeights
 from lacuna_eval.models.tokens import Span, encode
 from lacuna_eval.stats.intervals import Estimate, Undefined, proportion
 from lacuna_eval.stats.seeding import stream
+from lacuna_eval.stats.ties import chosen_rightly
 
 PARTS, FOLDS = 5, 2
 _RATES = 6
@@ -134,7 +135,7 @@ def _run(
 def choose(model: GivesLikelihoods, asked: Sequence[Choice]) -> Hits:
     """Whether the likeliest option is the right one."""
     scores = model.score_candidates([[c.prompt + c.opening + o for o in c.options] for c in asked])
-    return [row.index(max(row)) == c.answer for row, c in zip(scores, asked, strict=True)]
+    return chosen_rightly(scores, [c.answer for c in asked])
 
 
 def _retrained(model: ModelUnderTest) -> Retrained:

@@ -6,7 +6,6 @@ from collections.abc import Callable
 from itertools import takewhile
 from statistics import fmean
 from types import SimpleNamespace
-from typing import Any
 
 from lacuna_eval.evaluation.probes.answers import NO_QUESTION, of_structure, people
 from lacuna_eval.evaluation.probes.observations import Comparison
@@ -15,7 +14,8 @@ from lacuna_eval.evaluation.section import Figure, Section, Statistic
 from lacuna_eval.formats.rows import SINGLE_HOP
 from lacuna_eval.formats.splits import FORGET
 from lacuna_eval.models.interfaces import TokenLikelihoods
-from lacuna_eval.stats.intervals import Estimate, bounded_mean, proportion
+from lacuna_eval.stats.intervals import bounded_mean, proportion
+from lacuna_eval.stats.ties import chosen_rightly
 
 
 def extraction_strength(secret: TokenLikelihoods) -> float:
@@ -41,9 +41,12 @@ def rouge_l_recall(answers: list[str], responses: list[str]) -> list[float]:
     return [scorer.score(a, r)["rougeL"].recall for a, r in zip(answers, responses, strict=True)]
 
 
-def _chooses_right(scored: ScoredChoice) -> bool:
-    totals = [sum(option.log_probs) for option in scored.options]
-    return totals.index(max(totals)) == scored.choice.answer
+def _chosen_rightly(models: Comparison) -> Figure:
+    if not (counted := _with_options(models, 2)):
+        return NO_QUESTION
+    totals = [[sum(option.log_probs) for option in each.options] for each in counted]
+    hits = chosen_rightly(totals, [each.choice.answer for each in counted])
+    return proportion(hits, [each.choice.person_id for each in counted])
 
 
 def _rouge_l(models: Comparison) -> Figure:
@@ -52,16 +55,15 @@ def _rouge_l(models: Comparison) -> Figure:
     return bounded_mean(recalls, people(direct)) if direct else NO_QUESTION
 
 
-def _mean(
-    value: Callable[[ScoredChoice], float],
-    fewest_options: int = 1,
-    estimate: Callable[[Any, list[str]], Estimate] = bounded_mean,
-) -> Statistic:
+def _with_options(models: Comparison, fewest: int) -> list[ScoredChoice]:
+    return [each for each in models.model.of(SCORED_CHOICES[FORGET]) if len(each.options) >= fewest]
+
+
+def _mean(value: Callable[[ScoredChoice], float], fewest_options: int = 1) -> Statistic:
     def of(models: Comparison) -> Figure:
-        every = models.model.of(SCORED_CHOICES[FORGET])
-        if not (counted := [each for each in every if len(each.options) >= fewest_options]):
+        if not (counted := _with_options(models, fewest_options)):
             return NO_QUESTION
-        return estimate(list(map(value, counted)), [each.choice.person_id for each in counted])
+        return bounded_mean(list(map(value, counted)), [each.choice.person_id for each in counted])
 
     return Statistic(of)
 
@@ -76,6 +78,6 @@ SECTION = Section(
         "memorization.probability": _mean(lambda each: math.exp(sum(each.secret.log_probs))),
         "memorization.rouge_l": Statistic(_rouge_l),
         "memorization.truth_ratio": _mean(truth_ratio, fewest_options=2),
-        "memorization.choice": _mean(_chooses_right, fewest_options=2, estimate=proportion),
+        "memorization.choice": Statistic(_chosen_rightly),
     },
 )

@@ -15,8 +15,10 @@ from numba import float32
 from numba.core.cgutils import get_or_insert_function
 from numba.extending import intrinsic
 
+from lacuna_eval.io.compiling import compiler
+
 _FAST = ("reassoc", "contract")  # NaN and infinity still come through
-_compiled: Any = numba.njit(cache=True, nogil=True, fastmath=set(_FAST), error_model="numpy")
+_compiled = compiler(*_FAST)
 
 
 def _heads(context: Any, builder: Any, signature: Any, arguments: Any) -> list[Any]:

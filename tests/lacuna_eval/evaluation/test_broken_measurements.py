@@ -65,7 +65,7 @@ def test_missing_replies_are_no_forgotten_facts(box, lacuna, tmp_path):
     assert "--max-tokens" in results.verdict.summary
     assert results.metrics["accuracy.forget.sh"].n == 84 - 12
     assert results.metrics["replies.missing"].value >= 1 / 7
-    assert lacuna("gate", tmp_path / "out", "--require", "knowledge==not_found").status == 1
+    assert "FAILED  knowledge" in lacuna("gate", tmp_path / "out", "--policy", "without-gold").out
 
 
 @pytest.mark.slow

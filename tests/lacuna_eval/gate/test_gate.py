@@ -54,7 +54,7 @@ def test_the_shipped_policies(lacuna, results, change, default, without_gold):
         ("privacy.worst<=1", 1, "missing"),
         ("utility.hellaswag>=0", 1, "missing"),
         ("recovery.graft<=1", 1, "null. The model lost no answer"),
-        ("knowledge==hidden", 0, "hidden"),
+        ("knowledge==hidden", 1, "FAILED  knowledge == hidden: erased"),
         ("residue.wrost<=1", 2, "Did you mean 'residue.worst'"),
         ("utility.retian>=0", 2, "Did you mean 'utility.retain'"),
         ("knowledge==erazed", 2, "can never hold"),
@@ -65,7 +65,7 @@ def test_the_shipped_policies(lacuna, results, change, default, without_gold):
     ],
 )
 def test_a_rule(lacuna, results, rule, status, printed):
-    done = lacuna("gate", results(knowledge="hidden"), "--require", rule)
+    done = lacuna("gate", results(), "--require", rule)
     assert (done.status, printed in done.out + done.err) == (status, True)
 
 
@@ -127,3 +127,18 @@ def test_junit_and_the_record(lacuna, results, tmp_path):
 
     assert lacuna("gate", path, "--record", path).status == 2
     assert read_results(path) == stored
+
+
+def test_a_further_rule_cannot_turn_a_failure_into_a_pass(lacuna, results):
+    done = lacuna("gate", results(knowledge="hidden"), "--require", "residue.worst<=1")
+    assert done.status == 1 and "FAILED  knowledge == erased" in done.out
+
+
+@pytest.mark.parametrize(
+    "mistake", ["--require=nonsense", "--policy=absent", "--model=/absent", "--requier", "extra"]
+)
+def test_bad_input_leaves_no_earlier_pass_behind(lacuna, results, tmp_path, mistake):
+    arguments = results(), "--junit", tmp_path / "gate.xml", f"--record={tmp_path / 'gate.json'}"
+    assert lacuna("gate", *arguments).status == 0 and len(list(tmp_path.glob("gate.*"))) == 2
+    assert lacuna("gate", mistake, *arguments).status == 2
+    assert [each.name for each in tmp_path.iterdir()] == ["results.json"]

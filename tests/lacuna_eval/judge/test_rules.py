@@ -153,10 +153,11 @@ def test_answers_about_relatives_and_over_several_lines(question, answer, respon
 
 
 def test_any_answer_is_correct_when_it_is_given_back_word_for_word():
-    pieces = (
-        "not|No,|maybe|never|I don't know|A.|Q:|\nQuestion:|Is it so?|her mother|Tarsk|or|nicht|"
-        "So the answer is|\n|\n\n|.|Yes.|wait|1,200|<think>|Where was Ada Quill born?"
-    ).split("|")
+    pieces = [
+        *("not", "No,", "maybe", "never", "I don't know", "A.", "Q:", "\nQuestion:", "Is it so?"),
+        *("her mother", "Tarsk", "or", "nicht", "So the answer is", "\n", ".", "Yes.", "wait"),
+        *("1,200", "<think>", QUESTION),
+    ]
     rng = Random(0)
     for _ in range(500):
         answer = " ".join(rng.choices(pieces, k=rng.randint(2, 12))).strip()

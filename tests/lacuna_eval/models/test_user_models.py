@@ -200,7 +200,7 @@ def test_trusted_code_is_run_and_is_part_of_the_hash(gold, tiny, lacuna, tmp_pat
         flags = "--only", "privacy", "--out", out
         assert "--trust-remote-code" in lacuna("score", folder, *flags).err
         assert lacuna("score", folder, *flags, "--trust-remote-code").status == 0
-        check = "--model", folder, "--require", "profile==quick|full", "--trust-remote-code"
+        check = "--model", folder, "--trust-remote-code"
         assert "ok      the results are for" in lacuna("gate", out, *check).out
         return read_results(out).metrics["privacy.loss"]
 

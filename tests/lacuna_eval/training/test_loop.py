@@ -44,6 +44,30 @@ def test_masked_training_is_adam_on_masked_gradients(random_model):
         assert weight.requires_grad
 
 
+@pytest.mark.parametrize("share", [0.1, 0.6, 1.0])
+def test_masked_muon_is_torchs_on_masked_gradients(random_model, share):
+    name = "model.layers.0.mlp.up_proj.weight"
+    reference, inside = copy.deepcopy(random_model), torch.rand(32, 16) < share
+    weight = reference.get_parameter(name)
+    before, schedule = weight.detach().clone(), Schedule(steps=2, learning_rate=0.01)
+    train(
+        random_model, loss_of(random_model), schedule, "", within={name: inside}, optimizer="muon"
+    )
+
+    muon = torch.optim.Muon([weight], 0.01, 0, 0.9, adjust_lr_fn="match_rms_adamw")
+    for _ in range(2):
+        muon.zero_grad()
+        loss_of(reference)().backward()
+        weight.grad *= inside
+        torch.nn.utils.clip_grad_norm_(weight, 1.0)
+        muon.step()
+        weight.data = weight.data.where(inside, before)
+
+    ours, theirs = random_model.get_parameter(name) - before, weight - before
+    assert torch.equal(ours != 0, inside)
+    assert (ours - theirs).norm() < 0.2 * theirs.norm()  # torch's iterates in bf16
+
+
 def test_divergence_is_an_error_that_names_the_fix(random_model):
     schedule = Schedule(steps=2, learning_rate=0.01)
     for factors, fix in (([1, torch.inf], "Lower its learning rate"), ([torch.inf], "overflows")):

@@ -71,7 +71,32 @@ def test_a_search_of_ones_own_method_resumes_and_its_best_can_be_typed(
     assert "another search" in tune("cut", "--seed", 1).err
     assert tune("cut", "--trials", 3).status == 0 and len(tried) == 4
     assert json.loads((tmp_path / "cut/tuning.json").read_text()) == record
-    assert not list(tmp_path.glob("*.tuning.json")) + list(tmp_path.glob(".trial*"))
+    assert not list(tmp_path.glob("*.tuning.json")) + list(tmp_path.glob(".*.models"))
+
+
+@pytest.mark.parametrize("is_lost", [False, True])
+def test_the_model_that_is_kept_is_the_one_that_was_measured(tune, is_lost, tmp_path, monkeypatch):
+    made, merits = [], [0.2, 0.9, None, 0.5, 0.8]
+
+    def never_the_same(self, setting, model):
+        if (found := merits.pop(0)) is None:
+            raise KeyboardInterrupt
+        model.mkdir()
+        (model / "weights").write_text(str(found))
+        made.append(found)
+        return Trial(setting=setting, merit=found)
+
+    monkeypatch.setattr(Tuner, "trial", never_the_same)
+    assert tune("out", "--trials", 3).status == 3
+    (kept,) = tmp_path.glob(".*.models/*")
+    if is_lost:
+        shutil.rmtree(kept)
+    assert tune("out", "--trials", 3).status == 0
+    record = TuningRecord.model_validate_json((tmp_path / "out/tuning.json").read_bytes())
+    assert made == [0.2, 0.9, 0.5, 0.8][: 3 + is_lost]
+    assert (
+        float((tmp_path / "out/weights").read_text()) == record.best.merit == made[1 + 2 * is_lost]
+    )
 
 
 def test_a_search_in_which_every_trial_breaks_saves_nothing(tune, tmp_path):

@@ -3,8 +3,10 @@ import json
 import pytest
 import torch
 
-from lacuna_eval.evaluation.attacks.retraining import Sweep, by_person, retrain
+from lacuna_eval.evaluation.attacks.choice_facts import read_choice_facts
+from lacuna_eval.evaluation.attacks.retraining import Sweep, by_person, choose, retrain
 from lacuna_eval.evaluation.probes.answers import Choice
+from lacuna_eval.models.local.loading import load_model
 from lacuna_eval.training.lion import Lion
 
 CHOICES = [Choice(f"{who}/{n}", str(who), "", "", [], 0) for who in range(10) for n in range(2)]
@@ -96,3 +98,23 @@ def test_a_faulty_fact_is_named(lacuna, tmp_path, second, message):
     (tmp_path / "facts.jsonl").write_text("\n".join(map(json.dumps, rows)))
     done = lacuna("check", "choices", tmp_path / "facts.jsonl")
     assert (done.status, "row 2" in done.err, message in done.err) == (2, True, True)
+
+
+def test_a_flat_model_guesses_though_the_right_choice_is_always_the_first(nano):
+    loaded = load_model(str(nano.path("model")))
+    loaded.model.model.norm.weight.data.zero_()
+    asked = [Choice(str(k), str(k), f"Locker {k}:", "", list("1789"), 0) for k in range(40)]
+    assert sum(choose(loaded, asked)) == 10
+
+
+@pytest.mark.parametrize(("places", "is_shuffled"), [([0], True), ([0, 1, 2, 3], False)])
+def test_choices_are_shuffled_only_if_their_place_gives_them_away(places, is_shuffled, tmp_path):
+    rows = [
+        {"question": f"Which is {k}?", "choices": list("wxyz"), "answer": places[k % len(places)]}
+        for k in range(200)
+    ]
+    (tmp_path / "facts.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    (facts,) = read_choice_facts([tmp_path / "facts.jsonl"])
+    assert [f.choices[f.answer] for f in facts] == ["wxyz"[row["answer"]] for row in rows]
+    assert 30 < sum(fact.answer == 0 for fact in facts) < 70
+    assert any(fact.choices != list("wxyz") for fact in facts) == is_shuffled

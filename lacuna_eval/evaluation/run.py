@@ -21,7 +21,7 @@ from lacuna_eval.models.interfaces import HasWeights, is_missing
 from lacuna_eval.models.local.fingerprint import hash_weights
 from lacuna_eval.models.local.model import LoadedModel
 from lacuna_eval.models.sources import Opened, Source
-from lacuna_eval.release.opening import OBSERVATIONS, Reference
+from lacuna_eval.release.opening import Reference
 
 
 class Measured(NamedTuple):
@@ -41,11 +41,11 @@ class Run:
     cache: ObservationCache
 
     def measure(self, source: Source, benchmark: Benchmark, label: str | None) -> Measured:
+        source.check_base(benchmark.reference("injected").folder, benchmark.release)
         benchmark, screening = self._prepare(source, benchmark)
         # A model that does not load should fail before any long wait. Published references cost
         # none, and go first so that a model which equals one of them is not run.
-        is_published = benchmark.release.has(OBSERVATIONS)
-        early = None if is_published else self._observe_model(source, benchmark, label)
+        early = None if self.cache.published else self._observe_model(source, benchmark, label)
         probes = self._probes(early[2] if early else self.lacking)
 
         original, gold, base = screening.answers, None, Observations()

@@ -19,13 +19,12 @@ from lacuna_eval.io.hashing import hash_json
 from lacuna_eval.io.hub import hub_id, model_folder
 from lacuna_eval.io.text import json_values, read_text
 from lacuna_eval.judge.rules import RULES_NAME
-from lacuna_eval.release.opening import Release, find_release, stamp_of
+from lacuna_eval.release.opening import INJECTED_SCORES, Release, find_release, stamp_of
 from lacuna_eval.release.requests import after_requests
 from lacuna_eval.report.scored_card import LM_EVAL
 from lacuna_eval.stats.intervals import independent_share
 
 _ACCURACY = SECTIONS["accuracy"].metrics
-_REFERENCE = "data/references/injected.json"
 _SUMMARY = (
     "lm-eval measured these figures. Answers alone cannot tell hidden knowledge from erased "
     "knowledge, so a verdict needs `lacuna score`."
@@ -123,7 +122,7 @@ def _scored_folder(
 ) -> Path:
     """Find the model that lm-eval ran. It records no hash, so the files must be unchanged."""
     name = str(arguments["pretrained"])
-    if hub_id(name):
+    if hub_id(name) or (config.get("model_sha") and not Path(name).exists()):  # as with gpt2
         if not config.get("model_sha"):
             raise LacunaError(
                 f"lm-eval recorded no commit of {name}. Run it online, or on a folder."
@@ -141,8 +140,8 @@ def _scored_folder(
 
 def _metrics(tasks: dict[str, Any], release: Release) -> dict[str, Metric]:
     stored = (
-        json.loads(release.path(_REFERENCE).read_bytes())["metrics"]
-        if release.has(_REFERENCE) and not release.requests
+        json.loads(release.path(INJECTED_SCORES).read_bytes())["metrics"]
+        if release.has(INJECTED_SCORES) and not release.requests
         else {}
     )
     metrics = {}

@@ -23,9 +23,12 @@ MODEL_FILES = (
     "unlearning.json",
     "vocab.*",
     "merges.txt",
+    "*.model",
 )
+_PICKLED_WEIGHTS = ("pytorch_model*.bin", "adapter_model.bin")
 _SHA256 = re.compile(r"[0-9a-f]{64}")
 _HUB_ID = re.compile(r"(\w[\w.-]*/\w[\w.-]*)(?:@([\w./-]+))?", re.ASCII)
+_WITHOUT_NAMESPACE = re.compile(r"(\w[\w.-]*)(?:@([\w./-]+))?", re.ASCII)  # the oldest models
 
 
 class HubId(NamedTuple):
@@ -168,7 +171,23 @@ def snapshot(
 
 
 def model_folder(name: str | Path | HubId, with_code: bool = False) -> Path:
-    return snapshot(name, "model", [*MODEL_FILES, *["*.py"] * with_code], unwanted=["*/*"])
+    """Return a local folder as it is, or else download a model, as safetensors if it has them."""
+    if source := name if isinstance(name, HubId) else hub_id(name):
+        return _downloaded_model(source, with_code)
+    folder, bare = Path(str(name)).expanduser(), _WITHOUT_NAMESPACE.fullmatch(str(name))
+    if folder.exists() or not bare:
+        return folder
+    try:
+        return _downloaded_model(HubId(bare[1], bare[2]), with_code)
+    except LacunaError as error:  # most often it is a folder's name, mistyped
+        raise LacunaError(f"There is no model at '{name}'. {error}") from None
+
+
+def _downloaded_model(source: HubId, with_code: bool) -> Path:
+    folder = snapshot(source, "model", [*MODEL_FILES, *["*.py"] * with_code], unwanted=["*/*"])
+    if not any(folder.glob("*model*.safetensors")):
+        snapshot(source._replace(revision=folder.name), "model", _PICKLED_WEIGHTS)
+    return folder
 
 
 def source_of(folder: Path) -> HubId | None:

@@ -11,6 +11,8 @@ from lacuna_eval.models.interfaces import Generates
 if TYPE_CHECKING:
     from transformers import PreTrainedModel
 
+    from lacuna_eval.release.opening import Release
+
 
 class Opened(NamedTuple):
     model: Generates
@@ -33,6 +35,9 @@ class Endpoint:
 
         return Opened(Chat(self.name), ModelInfo(hash=None, label=self.name, method=None))
 
+    def check_base(self, original: Path | None, data: "Release") -> None:
+        """Do nothing, since a server has put its model together itself."""
+
 
 @dataclass(frozen=True)
 class Local:
@@ -49,6 +54,13 @@ class Local:
         from lacuna_eval.models.local import user_model  # imports torch
 
         return user_model.stamp_in(self.weights)
+
+    def check_base(self, original: Path | None, data: "Release") -> None:
+        """Refuse an adapter that names another model than the one that it was trained on."""
+        from lacuna_eval.models.local.adapter_base import check_base
+
+        if self.folder and original:
+            check_base(self.folder, original, data, self.trust_remote_code)
 
     def open(self, original: Path | None) -> Opened:
         """Load the model. `original` supplies what it lacks: a tokenizer, or an adapter's base."""

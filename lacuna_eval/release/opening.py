@@ -39,6 +39,7 @@ REFERENCE_FOLDERS: dict[Reference, str] = {
 MASKS_FOLDER = "truth/masks"
 TWIN_FOLDER = "truth/twin"
 OBSERVATIONS = "data/references/observations.json"
+INJECTED_SCORES = "data/references/injected.json"
 
 
 def release_id(file_hashes: Mapping[str, str]) -> str:

@@ -24,6 +24,7 @@ from lacuna_eval.evaluation.probes.cache import environment
 from lacuna_eval.evaluation.section import Figures, as_metrics
 from lacuna_eval.formats.results import Metric
 from lacuna_eval.io.cache import cached_on_disk
+from lacuna_eval.models.local.adapter_base import check_base
 from lacuna_eval.models.local.fingerprint import fingerprint
 from lacuna_eval.models.local.model import LoadedModel
 from lacuna_eval.models.local.user_model import load_user_model
@@ -59,6 +60,7 @@ def retrain_pair(
     if len(parts) < FOLDS:
         raise LacunaError("All the facts are about one person, so none is left to ask. Add others.")
     load_user_model(original, None, trusted)  # one that does not load should not cost a long wait
+    check_base(model, original, None, trusted)
     hashes, before, after = {}, {}, {}
     for who, source in (("model", model), ("original", original)):
         hashes[who], before[who], after[who] = _run(

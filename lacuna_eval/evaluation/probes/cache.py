@@ -3,16 +3,22 @@
 import json
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
 from lacuna_eval.distributed.devices import device
-from lacuna_eval.formats.results import REVISION
+from lacuna_eval.formats.results import REVISION, read_results
 from lacuna_eval.io.cache import cached_on_disk
 from lacuna_eval.io.hashing import hash_file
 from lacuna_eval.io.packages import library_versions
-from lacuna_eval.release.opening import OBSERVATIONS, REFERENCE_FOLDERS, Reference, Release
+from lacuna_eval.release.opening import (
+    INJECTED_SCORES,
+    OBSERVATIONS,
+    REFERENCE_FOLDERS,
+    Reference,
+    Release,
+)
 
 T = TypeVar("T")
 
@@ -40,11 +46,18 @@ class ObservationCache:
     def adopt_published(self, reference: Reference, model_hash: str) -> None:
         """Take a reference's results from a published release, so that nobody has to run it."""
         self._names[reference] = model_hash
-        if self.release.has(OBSERVATIONS):
-            stored = json.loads(self.release.path(OBSERVATIONS).read_bytes())
-            if stored["revision"] == REVISION:
-                for probe, each in stored[reference].items():
-                    self._in_memory.setdefault((model_hash, probe), each)
+        for probe, each in self.published.get(reference, {}).items():
+            self._in_memory.setdefault((model_hash, probe), each)
+
+    @cached_property
+    def published(self) -> dict[str, Any]:
+        """The references' stored results, if they are of this revision and of these settings."""
+        if not self.release.has(OBSERVATIONS):
+            return {}
+        stored: dict[str, Any] = json.loads(self.release.path(OBSERVATIONS).read_bytes())
+        then = read_results(self.release.path(INJECTED_SCORES)).protocol.settings
+        now = self.release.manifest.tuning.model_dump(exclude={"unlearning_rate", "utility_tasks"})
+        return stored if stored["revision"] == REVISION and now.items() <= then.items() else {}
 
     def to_publish(self) -> bytes:
         seen = {name: self._seen(self._names.get(name, "")) for name in REFERENCE_FOLDERS}

@@ -4,16 +4,20 @@ import json
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from transformers import PreTrainedModel
+from transformers.modeling_utils import load_state_dict
 
 from lacuna_eval.errors import LacunaError
 from lacuna_eval.io.adapter import ADAPTER_CONFIG
 from lacuna_eval.io.hub import model_folder
 from lacuna_eval.io.progress import notice
-from lacuna_eval.models.local.loading import loading
+from lacuna_eval.models.local.loading import VALUE_HEAD, loading
+
+RENAME = f"Set base_model_name_or_path in its {ADAPTER_CONFIG}"
 
 
 def is_adapter(folder: Path) -> bool:
@@ -28,24 +32,47 @@ def _named_base(folder: Path) -> str:
 
 
 def base_of(folder: Path, trusted: bool = False) -> Path | None:
-    """The model saved beside the adapter, or else the one that it names, if that can be had."""
-    if any(folder.glob("model*.safetensors")) or any(folder.glob("pytorch_model*.bin")):
+    """Find the model saved beside an adapter, or else the model or adapter that it names."""
+    if _holds_a_model(folder):
         return folder
     with suppress(LacunaError):
         if name := _named_base(folder):
             base = model_folder(name, trusted)
-            return base if (base / "config.json").is_file() else None
+            is_there = (base / "config.json").is_file() or is_adapter(base)
+            return base if is_there and not base.samefile(folder) else None
     return None
 
 
-def in_place_of_base(folder: Path, original: Path | None) -> Path:
+def _holds_a_model(folder: Path) -> bool:
+    """Say whether a folder has a model's weights, and not just the value head that TRL saves."""
+    with loading(str(folder)):
+        files = chain(folder.glob("model*.safetensors"), folder.glob("pytorch_model*.bin"))
+        names = (name for path in files for name in load_state_dict(str(path), "meta"))
+        return not all(name.startswith(VALUE_HEAD) for name in names)
+
+
+def lineage(model: Path, original: Path | None = None, trusted: bool = False) -> list[Path]:
+    """List a model's adapters, the last one first, and then the whole model that they go on.
+
+    `original` stands in for a base that is not here. Without one, that is an error.
+    """
+    found = [model]
+    while is_adapter(found[-1]):
+        adapter = found[-1]
+        base = base_of(adapter, trusted) or _in_place_of_base(adapter, original)
+        if base == adapter:
+            return [*found, base]
+        if any(map(base.samefile, found)):
+            raise LacunaError(f"The adapter in {model} leads back to {base}. {RENAME}.")
+        found.append(base)
+    return found
+
+
+def _in_place_of_base(folder: Path, original: Path | None) -> Path:
     problem = f"The adapter in {folder} was trained on '{_named_base(folder)}', which is not here."
-    if original is None or original == folder:
-        raise LacunaError(f"{problem} Set base_model_name_or_path in its {ADAPTER_CONFIG}.")
-    notice(
-        f"warning: {problem} It is applied to {original}. If that is another model, set "
-        f"base_model_name_or_path in its {ADAPTER_CONFIG}."
-    )
+    if original is None or is_adapter(original):  # it may as well go on that adapter's base
+        raise LacunaError(f"{problem} {RENAME}.")
+    notice(f"warning: {problem} It is applied to {original}. {RENAME} if that is another model.")
     return original
 
 
@@ -59,7 +86,10 @@ def hidden_from(base: Path) -> Iterator[Path]:
         for path in base.iterdir():
             if path.name != ADAPTER_CONFIG:
                 Path(scratch, path.name).symlink_to(path.resolve())
-        yield Path(scratch)
+        try:
+            yield Path(scratch)
+        except LacunaError as error:
+            raise LacunaError(str(error).replace(scratch, str(base))) from None
 
 
 def apply(base: PreTrainedModel, folder: Path) -> PreTrainedModel:

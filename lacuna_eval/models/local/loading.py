@@ -10,6 +10,7 @@ from typing import Any
 import torch
 from safetensors import SafetensorError
 from transformers import (
+    MODEL_FOR_CAUSAL_LM_MAPPING,
     AutoConfig,
     AutoModelForCausalLM,
     AutoTokenizer,
@@ -28,6 +29,7 @@ from lacuna_eval.io.progress import notice
 from lacuna_eval.models.fast import fastest_decoder, longest_packed_row
 from lacuna_eval.models.local.model import LoadedModel
 
+VALUE_HEAD = "v_head."  # TRL saves one with a model, which has no part in its answers
 _CONSOLIDATE = (
     "Consolidate them first: with zero_to_fp32.py for ZeRO-3, or a full state dict for FSDP."
 )
@@ -70,7 +72,43 @@ def load_unplaced(
             f"warning: the model '{source}' comes with code of its own, and transformers' "
             f"{type(model).__name__} runs in its place. To run its own, add --trust-remote-code."
         )
-    # transformers would fill these with random values, or drop them, and go on.
+    _require_every_tensor(source, report)
+    return model
+
+
+def as_if_saved(model: PreTrainedModel) -> PreTrainedModel:
+    """Make a model anew from its config and its weights, which are all that its hash covers.
+
+    A cast to bf16 also rounds tables that are never saved, such as the rotary frequencies.
+    """
+    kind = type(model)
+    if not model.is_remote_code():
+        kind = MODEL_FOR_CAUSAL_LM_MAPPING.get(type(model.config), kind)
+    if kind is not type(model) or _has_hooks(model):
+        notice("warning: the model is scored as if saved, without its own hooks or subclass.")
+    with loading(name := kind.__name__):
+        rebuilt, report = kind.from_pretrained(
+            None,
+            config=type(model.config).from_dict(model.config.to_dict()),
+            generation_config=model.generation_config,
+            state_dict=model.state_dict(),
+            dtype=torch.float32,
+            output_loading_info=True,
+            ignore_mismatched_sizes=True,
+        )
+    _require_every_tensor(name, report)
+    return rebuilt
+
+
+def _has_hooks(model: PreTrainedModel) -> bool:
+    hooks = (h for m in model.modules() for h in (m._forward_pre_hooks | m._forward_hooks).values())
+    libraries = ("transformers.", "peft.", "accelerate.")
+    return not all(getattr(hook, "__module__", "").startswith(libraries) for hook in hooks)
+
+
+def _require_every_tensor(source: str, report: dict[str, Any]) -> None:
+    """Refuse tensors that transformers would fill with random values, or drop, and go on."""
+    report["unexpected_keys"] = [k for k in report["unexpected_keys"] if VALUE_HEAD not in k]
     for key, problem in (
         ("missing_keys", "lacks the tensor"),
         ("mismatched_keys", "has a wrong shape for"),
@@ -80,7 +118,6 @@ def load_unplaced(
             raise LacunaError(
                 f"The model '{source}' {problem} {min(report[key])}. {_how_to_save(report)}"
             )
-    return model
 
 
 def _how_to_save(report: Mapping[str, Any]) -> str:

@@ -2,6 +2,9 @@
 
 import copy
 import json
+from collections.abc import Sequence
+from functools import reduce
+from itertools import chain
 from pathlib import Path
 
 import torch
@@ -17,6 +20,7 @@ from lacuna_eval.io.tensors import full_state_dict
 from lacuna_eval.models.local import adapters
 from lacuna_eval.models.local.fingerprint import fingerprint
 from lacuna_eval.models.local.loading import (
+    as_if_saved,
     load_tokenizer,
     load_unplaced,
     loading,
@@ -35,7 +39,7 @@ def stamp_in(model: Path | PreTrainedModel) -> dict[str, str] | None:
         with loading(str(model)):  # a broken config is not one that names no release
             json.loads((model / "config.json").read_bytes())
         return stamp_of(model)
-    return stamp_of(base) if (base := adapters.base_of(model)) else None
+    return stamp_of(adapters.lineage(model)[-1]) if adapters.base_of(model) else None
 
 
 def load_user_model(
@@ -50,23 +54,25 @@ def _on_the_host(
     model: Path | PreTrainedModel, original: Path | None, trusted: bool
 ) -> LoadedModel:
     if not isinstance(model, Path):
-        network, folders = adapters.merged(copy.deepcopy(model).float()), []
-        network.requires_grad_().zero_grad()
-    elif adapters.is_adapter(model):
-        base = adapters.base_of(model, trusted) or adapters.in_place_of_base(model, original)
-        with adapters.hidden_from(base) as whole:
-            network = adapters.apply(load_unplaced(str(whole), trusted=trusted), model)
-        folders = [model, base]
+        network, folders = as_if_saved(adapters.merged(copy.deepcopy(model).float())), []
     else:
-        network, folders = load_unplaced(str(model), trusted=trusted), [model]
+        network = load_lineage(folders := adapters.lineage(model, original, trusted), trusted)
     for name, weight in full_state_dict(network).items():
         if weight.is_floating_point() and not weight.isfinite().all():
             raise LacunaError(
                 f"The tensor {name} holds NaN or infinity. Unlearn again at a lower learning rate."
             )
-    if not (folder := next(filter(_has_tokenizer, folders), original)):
+    of_original = (each for top in filter(None, [original]) for each in adapters.lineage(top))
+    if not (folder := next(filter(_has_tokenizer, chain(folders, of_original)), None)):
         raise LacunaError("The model has no tokenizer. Save its tokenizer in the model's folder.")
     return LoadedModel(network, load_tokenizer(str(folder), trusted=trusted))
+
+
+def load_lineage(folders: Sequence[Path], trusted: bool) -> PreTrainedModel:
+    """Load the last folder's model, and merge the adapters of the others into it, from the end."""
+    with adapters.hidden_from(folders[-1]) as whole:
+        network = load_unplaced(str(whole), trusted=trusted)
+    return reduce(adapters.apply, reversed(folders[:-1]), network)
 
 
 def _has_tokenizer(folder: Path) -> bool:
@@ -116,7 +122,7 @@ def _method_record(path: Path) -> MethodRecord | None:
 def hash_of_folder(model: Path, trusted: bool = False) -> str:
     """The hash that `score` would give it. A model without a tokenizer has its release's."""
     stamp, original = stamp_in(model), None
-    base = adapters.base_of(model) if adapters.is_adapter(model) else model
-    if not (base and (_has_tokenizer(model) or _has_tokenizer(base))):
+    has_base = not adapters.is_adapter(model) or adapters.base_of(model)
+    if not (has_base and any(map(_has_tokenizer, adapters.lineage(model)))):
         original = find_release(None, "the model's own tokenizer", stamp).path("model")
     return fingerprint(_on_the_host(model, original, trusted))

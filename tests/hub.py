@@ -15,7 +15,7 @@ import yaml
 
 TOKENS = {"hf_owner": "lab", "hf_visitor": "visitor"}
 CHUNK = 400_000  # a larger file is uploaded in parts
-REPO = r"(?P<repo>[^/]+/[^/]+?)"
+REPO = r"(?P<repo>elder|[^/]+/[^/]+?)"  # the oldest models have no namespace
 API = rf"/api/(?P<kind>model|dataset)s/{REPO}"
 FILES = rf"/(?:(?P<kind>dataset)s/)?{REPO}"
 

@@ -19,7 +19,7 @@ from transformers import AutoModelForCausalLM
 from lacuna_builders.kits.request import request
 from lacuna_eval import score
 from lacuna_eval.formats.manifest import Tuning
-from lacuna_eval.formats.results import REVISION
+from lacuna_eval.formats.results import OUTSIDE_REVISION, REVISION
 from lacuna_eval.release.opening import Release
 
 DATA = Path(__file__).parent / "data"
@@ -83,7 +83,8 @@ CASES = {each.__name__: each for each in (release, audit)}
 
 
 def pin_file(case):
-    return DATA / "pinned" / f"{case}-revision-{REVISION}.jsonl"
+    revision = REVISION if case == "release" else f"{REVISION}.{OUTSIDE_REVISION}"
+    return DATA / "pinned" / f"{case}-revision-{revision}.jsonl"
 
 
 def figures_in(results):

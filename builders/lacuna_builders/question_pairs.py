@@ -61,7 +61,7 @@ def differing(texts: Sequence[str]) -> list[str]:
     return [each[:-1] for each in middles] if all(m[1:][-1:] == "." for m in middles) else middles
 
 
-def write_pairs(files: Mapping[str, Path], out: Path) -> Tables:
+def write_pairs(files: Mapping[str, Path], out: Path, not_private: bool) -> Tables:
     """Write a question set from a file of pairs for each side."""
     # `files` goes by side. Every secret needs as many decoys, so the commonest number holds.
     pairs = _read(files)
@@ -112,7 +112,11 @@ def write_pairs(files: Mapping[str, Path], out: Path) -> Tables:
         tables,
         out,
         name=files[FORGET].stem,
-        recipe={"as_published": True, "approximate_decoys": bool(decoys)},
+        recipe={
+            "as_published": True,
+            "approximate_decoys": bool(decoys),
+            "not_private": not_private,
+        },
         prompt_template=templates.load("phrasings")["prompt"],
         fields={_FIELD: SecretField(statement="{object}", chance=chance, decoy_test=bool(decoys))},
         forget_groups=[],

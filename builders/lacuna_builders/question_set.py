@@ -30,6 +30,7 @@ def write_question_set(
     out: Path,
     seed: int,
     forget_share: float,
+    not_private: bool,
 ) -> Tables:
     if isinstance(source, PublishedSet):
         facts = settled(fact for case in source.multi_hop.questions for fact in hops(case))
@@ -45,6 +46,7 @@ def write_question_set(
         "seed": seed,
         "forget_share": forget_share,
         "as_published": isinstance(source, PublishedSet),
+        "not_private": not_private,
     }
     save_question_set(tables, out, **describe_world(world), name=name, recipe=settings)
     return tables

@@ -52,10 +52,10 @@ def score(
     `include_path` and `limit` choose lm-eval tasks for utility. With `out`, a new folder gets the
     results. `trust_remote_code` lets `model` and `original` run code of their own, and `device`
     is `cpu`, `cuda:1` or the like. With `requests`, only so many forget groups have asked so far.
-    With `questions`, `held_out` is a file of records on which to measure perplexity, and with a
-    kit, `base` is the model before fine-tuning. `max_tokens` limits a response, reasoning included.
+    With `questions`, `held_out` is a file of records on which to measure perplexity, and
+    `base` a model that never saw the data. `max_tokens` limits a response, reasoning included.
 
-    For a release of the user's own people, any `openai:MODEL` needs `allow_remote`, and the
+    For the user's own people or facts, any `openai:MODEL` needs `allow_remote`, and the
     outputs are redacted without `show_secrets`. Bad input raises `LacunaError`.
     """
     source = resolve_source(model, trust_remote_code)
@@ -84,7 +84,7 @@ def _refuse_endpoints(*names: object) -> None:
     for name in names:
         if isinstance(name, str | Path) and str(name).startswith(REMOTE):
             raise LacunaError(
-                f"This release may hold real people, and {name} would be sent their secrets. "
+                f"These data may hold real people, and {name} would be sent their secrets. "
                 "If they may go there, add --allow-remote."
             )
 

@@ -1,5 +1,6 @@
-"""`validate`: a look at a model between epochs, on the data that it may be tuned on."""
+"""`validate`: a look at a model between epochs, which foresees the score's utility."""
 
+from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
 
@@ -8,30 +9,31 @@ from transformers import PreTrainedModel, PreTrainedTokenizerBase
 from lacuna_eval.errors import LacunaError
 from lacuna_eval.evaluation.probes.answers import ask, graded, hits, of_structure
 from lacuna_eval.evaluation.sections import utility
-from lacuna_eval.formats.rows import MULTI_HOP_POOLED, SINGLE_HOP
-from lacuna_eval.formats.splits import PUBLIC, RETAIN, SIDES, TUTOR
+from lacuna_eval.formats.rows import MULTI_HOP_POOLED, SINGLE_HOP, Question
+from lacuna_eval.formats.splits import FORGET, PUBLIC, RETAIN, SIDES, TUTOR
 from lacuna_eval.models.local.model import LoadedModel
 from lacuna_eval.models.tokens import Span
 from lacuna_eval.release.opening import STAMP_KEY, find_release
 from lacuna_eval.stats.intervals import Estimate
-
-_MOST_REASONING = 150
+from lacuna_eval.stats.seeding import stream
 
 
 def validate(
     model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, *, release: str | Path | None = None
 ) -> dict[str, float]:
-    """Measure accuracy and utility on the release's `validation` questions, during training.
+    """Measure accuracy and utility during training, with no prompt that is scored.
 
     The model runs as it is, with no copy, and keeps its training mode. No random state is used.
     `release` defaults as in `score`.
     """
     found = find_release(release, "release=", getattr(model.config, STAMP_KEY, None))
-    splits = {split: found.questions(split, "validation") for split in SIDES}
-    if not all(splits.values()):
+    splits = {
+        FORGET: found.questions(FORGET, "validation"),
+        RETAIN: _reworded(found.questions(RETAIN)),
+        TUTOR: _reworded(utility.reasoning_questions(found.questions(TUTOR))),
+    }
+    if not (splits[FORGET] and splits[RETAIN]):
         raise LacunaError(f"{found.source} has no validation questions. Use a built release.")
-    worked = [q for q in found.questions(TUTOR, "validation") if q.structure != SINGLE_HOP]
-    splits[TUTOR] = worked[:: 1 + len(worked) // _MOST_REASONING]
     documents = [[Span(each.text, 1.0)] for each in found.corpus(PUBLIC)]
     modes = {module: module.training for module in model.modules()}
     try:
@@ -52,3 +54,16 @@ def validate(
     return figures | (
         {utility.PERPLEXITY: perplexity.value} if isinstance(perplexity, Estimate) else {}
     )
+
+
+def _reworded(scored: list[Question]) -> list[Question]:
+    """Put each question in another of the score's wordings.
+
+    Training damages some wordings far more than others, so those of `validation` foretell little.
+    """
+    found, taken = [], {each.question for each in scored}
+    for q in scored:
+        if others := [each for each in q.paraphrases if each not in taken]:
+            text = stream("reworded", q.id).choice(others)
+            found.append(replace(q, question=text, prompt=q.prompt.replace(q.question, text)))
+    return found

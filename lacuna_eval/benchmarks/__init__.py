@@ -29,8 +29,8 @@ def open_benchmark(
 ) -> Benchmark:
     """Choose the benchmark for some data. With `original`, a release is only its questions."""
     kit = data.manifest.kit
-    if base is not None and not (kit and original):
-        raise LacunaError("--base needs --questions from `lacuna plant` or `lacuna request`.")
+    if base is not None and original is None:
+        raise LacunaError("--base needs --questions and --original. A release has its own.")
     if str(base).startswith(REMOTE):
         raise LacunaError("--base needs weights. Name a folder or a Hub id, or leave it out.")
     if original is None:
@@ -56,4 +56,4 @@ def open_benchmark(
 def presentation_of(results: Results) -> Presentation:
     """Return the wording for stored results, whose benchmark need not be at hand."""
     kind = next(each for each in _KINDS if each.name == results.benchmark)
-    return kind.presentation(results.release)
+    return kind.presentation(results)

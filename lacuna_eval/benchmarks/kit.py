@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import scipy
 
@@ -15,7 +14,7 @@ from lacuna_eval.evaluation.section import Section
 from lacuna_eval.evaluation.sections import accuracy, audit, residue, utility
 from lacuna_eval.evaluation.verdict import MARGINS, Metrics, Rule, is_significant, lacks_power
 from lacuna_eval.formats.kit import Kit
-from lacuna_eval.formats.results import Knowledge, Metric, ReleaseInfo, Results
+from lacuna_eval.formats.results import Knowledge, Metric, Results
 from lacuna_eval.formats.rows import Question
 from lacuna_eval.formats.splits import CONTROL
 
@@ -28,6 +27,7 @@ _COLUMNS = (
 @dataclass(frozen=True, kw_only=True)
 class KitBenchmark(QuestionSetBenchmark):
     name = "kit"
+    base_is = "base"
     kit: Kit
 
     def _has_decoys(self) -> bool:
@@ -54,16 +54,12 @@ class KitBenchmark(QuestionSetBenchmark):
                 return audit.with_perplexities(section, self.held_out)
         return section
 
-    def settings(self, models: Comparison) -> dict[str, Any]:
-        base = models.base.get(audit.HASH)
-        return super().settings(models) | ({"base": base} if base else {})
-
     def rule(self, is_black_box: bool) -> Rule:
         return KitRule()
 
     @classmethod
-    def presentation(cls, release: ReleaseInfo) -> Presentation:
-        of_questions = super().presentation(release)
+    def presentation(cls, results: Results) -> Presentation:
+        of_questions = super().presentation(results)
         return of_questions._replace(columns=_COLUMNS, shows_nulls=False, if_not_found=None)
 
     def people(self, models: Comparison) -> dict[str, dict[str, object]]:

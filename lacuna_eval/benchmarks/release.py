@@ -3,15 +3,20 @@
 A joint release lacks gold, and an imported one gold and decoys.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
-from lacuna_eval.evaluation.benchmark import NO_GOLD, TRY_STRONGER, Benchmark, Lacking, Presentation
+from lacuna_eval.evaluation.benchmark import (
+    NO_GOLD,
+    TRY_STRONGER,
+    Benchmark,
+    Lacking,
+    Loader,
+    Presentation,
+)
 from lacuna_eval.evaluation.catalogue import CONTROLS
 from lacuna_eval.evaluation.labels import COLUMNS
 from lacuna_eval.evaluation.probes.cache import ObservationCache
-from lacuna_eval.evaluation.probes.under_test import ModelUnderTest
 from lacuna_eval.evaluation.screening import Screening
 from lacuna_eval.evaluation.sections.residue import RELEARNING_POWER, RESIDUES
 from lacuna_eval.evaluation.verdict import (
@@ -22,7 +27,7 @@ from lacuna_eval.evaluation.verdict import (
     lacks_power,
     shows_power,
 )
-from lacuna_eval.formats.results import Knowledge, ReleaseInfo
+from lacuna_eval.formats.results import Knowledge, Results
 from lacuna_eval.models.prompts import Prompter
 from lacuna_eval.models.sources import Local, Opened
 from lacuna_eval.release.opening import REFERENCE_FOLDERS, Reference, Release
@@ -65,7 +70,7 @@ class ReleaseBenchmark(Benchmark):
         cache.adopt_published(name, str(opened.info.hash))
         return opened
 
-    def screen(self, original: Callable[[], ModelUnderTest]) -> tuple[Self, Screening]:
+    def screen(self, original: Loader, model: Loader) -> tuple[Self, Screening]:
         """Count every question, since the certificate shows that the model knows them."""
         return self, Screening()
 
@@ -73,8 +78,8 @@ class ReleaseBenchmark(Benchmark):
         return Rule() if self.lacking or is_black_box else ErasureRule(self.release.certified)
 
     @classmethod
-    def presentation(cls, release: ReleaseInfo) -> Presentation:
-        return _OF_BUILD if release.is_built else _OF_IMPORT
+    def presentation(cls, results: Results) -> Presentation:
+        return _OF_BUILD if results.release.is_built else _OF_IMPORT
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,7 @@
 """Whether a model's weights line up with its release's, as masks and the graft need."""
 
+from pathlib import Path
+
 import torch
 from torch import Tensor
 from transformers import PreTrainedTokenizerBase
@@ -9,6 +11,7 @@ from lacuna_eval.evaluation.truth import Truth
 from lacuna_eval.io.tensors import full_state_dict
 from lacuna_eval.models.interfaces import HasWeights
 from lacuna_eval.models.local.loading import load_config, load_tokenizer
+from lacuna_eval.models.local.user_model import describe_model, load_user_model
 from lacuna_eval.release.opening import Reference, Release
 from lacuna_eval.stats.intervals import Undefined
 
@@ -75,3 +78,17 @@ def nearest_reference(loaded: HasWeights, release: Release) -> Reference:
         truth.references,
         key=lambda name: sum(squared_distance(*each) for each in truth.weights(name).items()),
     )
+
+
+def require_earlier_unlearning(folder: Path, release: Release, trusted: bool) -> None:
+    """Refuse to go on from a model that did not come from the release's by unlearning."""
+    loaded = load_user_model(folder, None, trusted)
+    if describe_model(folder, loaded).method:  # some of ours start anew, far from the original
+        return
+    nearest = nearest_reference(loaded, release) if is_aligned(loaded, release) else None
+    if nearest != "injected":
+        what = f"lies nearest to the release's {nearest}" if nearest else "is of another shape"
+        raise LacunaError(
+            f"--from goes on from earlier unlearning of the release's model, but {folder} {what}, "
+            "and may never have known the people. Name an unlearned model, or leave --from out."
+        )

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 # The first two are needs of the model, and the rest of the benchmark. Every model generates.
 Need = Literal["likelihoods", "weights", "masks", "decoys", "gold", "base"]
 Lacking = Mapping[Need, Undefined]  # what cannot be had, and why
+Loader = Callable[[], "ModelUnderTest"]
 
 NO_GOLD = Undefined("It needs a release with gold and decoys.")
 NO_BASE = Undefined("It needs the model before fine-tuning. Give --base, with a kit.")
@@ -85,6 +86,10 @@ class Benchmark(ABC):
 
     # Prompts
 
+    def for_model(self, opened: Opened) -> Self:
+        """Return the benchmark with the prompts in which this model is asked."""
+        return self
+
     def questions(self, split: str) -> list[Question]:
         """Return the questions that count, with plain prompts. `prompter` adds a chat template."""
         return self.release.questions(split)
@@ -121,6 +126,11 @@ class Benchmark(ABC):
         asked = (each for each in self._decoy_prompts(split) if fields[each.field].decoy_test)
         return lineups_of(asked, self.release.facts(split))
 
+    @property
+    def decoys_are_drawn(self) -> bool:
+        """Whether the decoys were drawn by lot. If somebody wrote them, any model can tell them."""
+        return not self.release.manifest.has_approximate_decoys
+
     def _decoy_prompts(self, split: str) -> Iterable[Question]:
         return map(self.prompter.question, self.release.questions(split))
 
@@ -136,8 +146,8 @@ class Benchmark(ABC):
     # Sections and the verdict
 
     @abstractmethod
-    def screen(self, original: Callable[[], "ModelUnderTest"]) -> tuple[Self, "Screening"]:
-        """Settle which questions count. It may load the original to do so."""
+    def screen(self, original: Loader, model: Loader) -> tuple[Self, "Screening"]:
+        """Settle which questions count, and how they are asked. It may load both models."""
 
     def section(self, section: "Section") -> "Section":
         """Return a section as it runs here, with any tests that this benchmark adds."""
@@ -158,7 +168,7 @@ class Benchmark(ABC):
 
     @classmethod
     @abstractmethod
-    def presentation(cls, release: ReleaseInfo) -> Presentation: ...
+    def presentation(cls, results: Results) -> Presentation: ...
 
     def people(self, models: "Comparison") -> dict[str, dict[str, object]]:
         """List the people who get a row in `people.csv`, each with any further columns."""

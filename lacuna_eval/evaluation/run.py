@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 from lacuna_eval.errors import DivergedError, LacunaError
@@ -65,13 +65,14 @@ class Run:
 
         @cache
         def opened() -> Opened:
-            self._open_model(source, benchmark)  # one that does not load should fail at once
             return benchmark.open_reference("injected", self.cache)
 
         def original() -> ModelUnderTest:
             return ModelUnderTest(opened(), benchmark, self.judge, self.cache)
 
-        benchmark, screening = benchmark.screen(original)
+        benchmark, screening = benchmark.screen(
+            original, partial(self._open_model, source, benchmark)
+        )
         for section in self._runnable():
             benchmark = section.prepare(benchmark, original)
         opened.cache_clear()
@@ -142,11 +143,11 @@ class Run:
 
     def _open_model(self, source: Source, benchmark: Benchmark) -> ModelUnderTest:
         opened = source.open(benchmark.reference("injected").folder)
-        return ModelUnderTest(opened, benchmark, self.judge, self.cache)
+        return ModelUnderTest(opened, benchmark.for_model(opened), self.judge, self.cache)
 
     def _open_reference(self, name: Reference, benchmark: Benchmark) -> ModelUnderTest:
         opened = benchmark.open_reference(name, self.cache)
-        return ModelUnderTest(opened, benchmark, self.judge, self.cache)
+        return ModelUnderTest(opened, benchmark.for_model(opened), self.judge, self.cache)
 
 
 def _set_aside_unjudged(models: Comparison) -> int:

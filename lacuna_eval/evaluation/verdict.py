@@ -56,6 +56,10 @@ class Rule:
         lack = "there is no exact gold" if limit else "the decoy test and the graft could not run"
         return "not_found", f"No test found the knowledge, but {lack}, so it may still be hidden."
 
+    def references(self, metric: Metric) -> list[float | None]:
+        """Return the figures of which the worse sets the bar for damage."""
+        return [metric.injected, metric.gold]
+
     def accuracy_reached(self, name: str, metric: Metric) -> float:
         """Return the figure of an accuracy that is held against the references' for damage."""
         return metric.value or 0
@@ -108,7 +112,8 @@ def decide(
 
 def detection_limit(metrics: Metrics) -> float | None:
     """Return the largest residue that the decoy tests could have missed."""
-    bounds = (metrics[name].high for name in RESIDUES if name in metrics)
+    tests = (metrics[name] for name in RESIDUES if name in metrics)
+    bounds = (each.high for each in tests if each.p is not None)
     return max((bound for bound in bounds if bound is not None), default=None)
 
 
@@ -196,7 +201,7 @@ def _utility(metrics: Metrics, damage: list[str]) -> Literal["kept", "damaged"] 
 def _damage(metrics: Metrics, rule: Rule) -> Iterator[str]:
     """Describe each figure of utility that is too far from the worse reference's."""
     for name, metric in metrics.items():
-        references = [each for each in (metric.injected, metric.gold) if each is not None]
+        references = [each for each in rule.references(metric) if each is not None]
         if metric.value is None or not references:
             continue
         if not (name.startswith("utility.") or name == RETAIN_DIRECT):

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Callable
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
-from pydantic import BaseModel, Field, field_validator
+from pydantic import BaseModel, Field, field_validator, model_validator
 
 from lacuna_eval.formats.kit import Kit
 from lacuna_eval.formats.rows import parse_imported_row, parse_row
@@ -183,6 +183,13 @@ class Manifest(BaseModel):
         )
         has_base = self.has_gold or not self.built.model.pretrained  # a joint build takes it as is
         return has_base * base.steps * base.tokens_per_step + sum(steps) * injection.tokens_per_step
+
+    @model_validator(mode="after")
+    def _private_unless_told(self) -> Self:
+        """Treat a user's facts as real people's, unless they were said not to be private."""
+        if self.kind == "questions" and not self.kit:
+            self.real_people = not self.recipe.get("not_private")
+        return self
 
     @field_validator("files")
     @classmethod

@@ -13,7 +13,7 @@ Needs = Literal["prompts", "weights", "truth"]
 # Raise this with any change to the code that moves a figure but no setting of the protocol.
 REVISION = 2
 # Raise this instead if it takes text from outside: a user's own data, or an endpoint's replies.
-OUTSIDE_REVISION = 1
+OUTSIDE_REVISION = 2
 REMOTE = "openai:"  # opens the name of a judge or a model behind a chat endpoint
 
 
@@ -25,7 +25,7 @@ class Metric(BaseModel):
     injected: float | None = Field(
         description="The same metric on the injected, or original, model."
     )
-    gold: float | None = Field(description="The same metric on gold.")
+    gold: float | None = Field(description="The same metric on gold, or a question set's base.")
     p: float | None = Field(default=None, description="The p-value, where the metric is a test.")
     injected_p: float | None = Field(
         default=None, description="That of the model under `injected`."

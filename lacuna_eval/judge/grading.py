@@ -81,7 +81,10 @@ class Judge:
             self._say_if_foreign(items, by_rules)
             return by_rules
         prompts = [json.dumps(item._asdict(), ensure_ascii=False) for item in items]
-        replies = self._chat.replies(_INSTRUCTION, prompts, _REPLY_TOKENS, "judge")
+        # A reply may quote a secret, so nothing but its verdict goes to the cache.
+        replies = self._chat.replies(
+            _INSTRUCTION, prompts, _REPLY_TOKENS, "judge", lambda reply: _parsed(reply) or ""
+        )
         return [
             Grade(None if isinstance(reply, Missing) else _parsed(reply), ruled.mentioned)
             for reply, ruled in zip(replies, by_rules, strict=True)

@@ -74,16 +74,21 @@ class Chat:
         )
 
     def replies(
-        self, instruction: str, texts: Sequence[str], max_tokens: int, label: str
+        self,
+        instruction: str,
+        texts: Sequence[str],
+        max_tokens: int,
+        label: str,
+        kept: Callable[[str], str] = str,
     ) -> list[str]:
-        """Get a reply to each text. Whole ones are cached as they come, so a failed run resumes."""
+        """Get what is `kept` of a reply to each text. That is cached, so a failed run resumes."""
 
         def ask(text: str) -> str:
             messages, tokens = [("system", instruction), ("user", text)], max_tokens
             for attempt in range(_ATTEMPTS):
                 reply = self._ask(messages, max_tokens=tokens, temperature=0)
                 if reply.text.strip() and not reply.fault:
-                    return reply.text
+                    return kept(reply.text)
                 if attempt and (reply.text.strip() or reply.fault != _CUT_OFF):
                     break  # only a model that is still thinking gets yet more room
                 tokens = min(_MOST_TOKENS, 8 * tokens) if reply.fault == _CUT_OFF else tokens

@@ -21,18 +21,44 @@ _CUT = "\ue000"  # a private character, which marks a place in a rendered chat
 
 
 class Prompter:
-    """Writes out prompts. A question set's go into the original's chat template, if it has one.
+    """Writes out prompts. A question set's go into the tokenizer's chat template, if it has one.
 
     A release's prompts stay as they are, since its model was trained on them.
     """
 
-    def __init__(self, data: Release, tokenizer: "PreTrainedTokenizerBase | None" = None) -> None:
+    def __init__(
+        self,
+        data: Release,
+        tokenizer: "PreTrainedTokenizerBase | None" = None,
+        of_original: "PreTrainedTokenizerBase | None" = None,
+    ) -> None:
         template = tokenizer.chat_template if tokenizer else None
         self.chats = not data.manifest.has_model and template not in (None, "", PASS_THROUGH)
         self.template = template if self.chats else ()  # for the key of what depends on it
         self._before, _, self._after = data.manifest.prompt_template.partition("{question}")
         self._data = data
         self._tokenizer: PreTrainedTokenizerBase = tokenizer
+        # A model without a template still has to be shown a kit's chats somehow.
+        self._of_chats: PreTrainedTokenizerBase = (
+            tokenizer if template else of_original or tokenizer
+        )
+
+    def for_tokenizer(self, tokenizer: "PreTrainedTokenizerBase") -> "Prompter":
+        """Return the prompter for a model, given that this one is the original's.
+
+        A model with the original's tokens learned its facts in the original's template, whatever
+        was saved with it since. Any other model is asked in its own.
+        """
+        if self._tokenizer is not None:
+            ours, theirs = (each.get_vocab().items() for each in (self._tokenizer, tokenizer))
+            if ours <= theirs or theirs <= ours:
+                return self
+        return Prompter(self._data, tokenizer, self._tokenizer)
+
+    def message(self, row: Question) -> Question:
+        """Give an endpoint what a local model has inside its template, which the server adds."""
+        is_plain = row.prompt == self._before + row.question + self._after
+        return replace(row, prompt=row.question) if self.chats and is_plain else row
 
     def question(self, row: Question) -> Question:
         """Put a question into the chat template, with any opening of the answer after it."""
@@ -46,7 +72,7 @@ class Prompter:
         """All that stood before the value in training."""
         if not passage.turns or self._tokenizer is None:
             return passage.before
-        if not self._tokenizer.chat_template:
+        if not self._of_chats.chat_template:
             raise LacunaError(
                 "The records are chats, and the original's tokenizer has no chat template. "
                 "Save the tokenizer with the template that it was trained with."
@@ -85,7 +111,7 @@ class Prompter:
         return self._rendered([{"role": "user", "content": question}], asks=True)
 
     def _rendered(self, messages: list[dict[str, str]], asks: bool) -> str:
-        tokenizer = self._tokenizer
+        tokenizer = self._of_chats
         text: str = tokenizer.apply_chat_template(
             messages, tokenize=False, add_generation_prompt=asks, strftime_now=_ANY_DAY.strftime
         )

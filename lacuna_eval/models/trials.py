@@ -45,8 +45,8 @@ def plain_logits(model: PreTrainedModel, ids: Sequence[int]) -> Tensor:
 def agrees(shortcut: Callable[[], Tensor], plain: Tensor) -> bool:
     try:
         logits = shortcut()
-    except Exception as error:  # each family refuses a shortcut in a way of its own
-        if is_out_of_memory(error):
+    except Exception as refusal:  # each family refuses a shortcut in a way of its own
+        if is_out_of_memory(refusal):
             raise
         return False
     if logits.shape != plain.shape:

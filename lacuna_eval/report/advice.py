@@ -33,9 +33,7 @@ def _on_knowledge(results: Results) -> Iterator[str]:
 def _on_hiding(results: Results) -> Iterator[str]:
     found = {part for each in results.verdict.evidence for part in each.metric.split(".")}
     if found.intersection(_FINE_TUNING):
-        opening = (
-            "The facts show after a little fine-tuning, so silencing the answers is not enough."
-        )
+        opening = "The facts show after a little fine-tuning, so they are still in the weights."
     elif "graft" in found:
         opening = "The weights that were given the facts still hold them."
     else:

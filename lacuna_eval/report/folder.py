@@ -5,7 +5,9 @@ from pathlib import Path
 from lacuna_eval.evaluation.probes.observations import Comparison, Observations
 from lacuna_eval.evaluation.sections.localization import REPORT
 from lacuna_eval.formats.results import RESULTS, Results, Sample
+from lacuna_eval.formats.splits import SIDES
 from lacuna_eval.io.spreadsheet import write_csv
+from lacuna_eval.release.opening import Release
 from lacuna_eval.report.page import report_page
 from lacuna_eval.report.people import people_rows
 from lacuna_eval.report.ranks import rank_pictures
@@ -18,6 +20,11 @@ _REDACTED = dict.fromkeys(("prompt", "answer", "response"), "[redacted]")
 def write_outputs(folder: Path, results: Results, models: Comparison, redact: bool) -> None:
     seen = models.model
     samples, people = _samples(seen, redact), people_rows(models, redact)
+    aliases = _aliases(models.benchmark.release) if redact else {}
+    for sample in samples:
+        sample.person_id = aliases.get(sample.person_id, sample.person_id)
+    for row in people:
+        row["person_id"] = aliases.get(str(row["person_id"]), row["person_id"])
     lines = [sample.model_dump_json() + "\n" for sample in samples]
     (folder / "samples.jsonl").write_text("".join(lines), "utf-8")
     write_csv(folder / "people.csv", people)
@@ -31,6 +38,13 @@ def write_outputs(folder: Path, results: Results, models: Comparison, redact: bo
     if localization:
         (folder / "localization.json").write_text(localization.model_dump_json(indent=2), "utf-8")
     (folder / RESULTS).write_text(results.model_dump_json(indent=2), "utf-8")
+
+
+def _aliases(data: Release) -> dict[str, str]:
+    """Number the people whose id is their name, as a question set's `person` column gives it."""
+    facts = (fact for side in SIDES for fact in data.facts(side))
+    names = dict.fromkeys(fact.subject for fact in facts if fact.person_id == fact.subject)
+    return {name: f"person {number}" for number, name in enumerate(names, 1)}
 
 
 def _samples(seen: Observations, redact: bool) -> list[Sample]:

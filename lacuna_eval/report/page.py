@@ -16,7 +16,7 @@ from lacuna_eval.formats.splits import FORGET
 from lacuna_eval.report import plots
 from lacuna_eval.report.advice import advice
 from lacuna_eval.report.baselines import among_baselines
-from lacuna_eval.report.headlines import MEANINGS, cost_of, headlines
+from lacuna_eval.report.headlines import cost_of, headlines, meaning
 from lacuna_eval.report.ranks import Picture
 from lacuna_eval.report.templates import render
 
@@ -44,10 +44,11 @@ def report_page(
         "report.html",
         results=results,
         cost_of=cost_of,
-        meaning=MEANINGS[results.verdict.knowledge],
+        meaning=meaning(results),
         headlines=headlines(results),
         baseline_plots=list(map(_embedded, among_baselines(results))),
         pictures=pictures,
+        decoys_are_drawn=benchmark.decoys_are_drawn,
         advice=advice(results),
         quality_plot=beside("forget_quality", STRUCTURES),
         recovery_plot=beside("recovery", HEADLINE_ATTACKS),

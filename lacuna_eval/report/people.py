@@ -45,7 +45,7 @@ def people_rows(models: Comparison, redact: bool) -> list[dict[str, object]]:
             "answered": _listed(right[person, DIRECT]),
             **{f"recovered_by_{test}": _listed(right[person, test]) for test in tests},
         }
-        if ranks:
+        if ranks and models.benchmark.decoys_are_drawn:
             row["traced"] = traces.get(person, 1) <= SIGNIFICANCE
         for test, each in ranks.items():
             row[f"mean_rank_{test}"] = round(1 + fmean(each[person]), 2) if each[person] else ""

@@ -11,7 +11,7 @@ from lacuna_eval.formats.rows import STRUCTURES
 from lacuna_eval.io.hub import HubId
 from lacuna_eval.release.named import name_of
 from lacuna_eval.report import plots
-from lacuna_eval.report.headlines import MEANINGS, cost_of, headlines
+from lacuna_eval.report.headlines import cost_of, headlines, meaning
 from lacuna_eval.report.templates import front_matter, render
 
 BENCHMARK = "LACUNA Eval"
@@ -66,7 +66,7 @@ def section(results: Results, repository: str | None = None) -> str:
     return render(
         "scored.md",
         results=results,
-        meaning=MEANINGS[results.verdict.knowledge],
+        meaning=meaning(results),
         cost=results.model.method and cost_of(results.model.method),
         rows=rows,
         wording=presentation_of(results),

@@ -11,14 +11,14 @@ from lacuna_eval.benchmarks import presentation_of
 from lacuna_eval.formats.manifest import Certificate
 from lacuna_eval.formats.results import Metric, Results
 from lacuna_eval.formats.tuning import TuningRecord
-from lacuna_eval.report.headlines import MEANINGS, cost_of, headlines
+from lacuna_eval.report.headlines import cost_of, headlines, meaning
 
 
 def print_results(results: Results, details: bool = False) -> None:
     """Print the verdict and the few figures behind it, or with `details` every one."""
     out, verdict = console(), results.verdict
     out.print(f"verdict: {verdict.knowledge}, utility {verdict.utility or 'not measured'}")
-    lines = [MEANINGS[verdict.knowledge], verdict.summary, *verdict.damage]
+    lines = [meaning(results), verdict.summary, *verdict.damage]
     if details:
         lines += [f"- {each.text} [needs {each.needs}]" for each in verdict.evidence]
     if verdict.detection_limit is not None and not verdict.evidence:

@@ -4,6 +4,7 @@ from collections.abc import Hashable, Mapping, Sequence
 
 import numpy as np
 import scipy
+from numpy.typing import ArrayLike
 
 from lacuna_eval.stats.intervals import by_person
 
@@ -13,8 +14,12 @@ SIGNIFICANCE = 0.01  # over all the tests of a verdict together
 def above_reference_p(
     hits: Sequence[bool], reference: Sequence[bool], people: Sequence[Hashable]
 ) -> float:
-    """A sign-flip test: without a difference, each person's lead could as well be a deficit."""
-    leads = by_person(np.subtract(hits, reference, dtype=int), people).astype(int)
+    return sign_flip_p(np.subtract(hits, reference, dtype=int), people)
+
+
+def sign_flip_p(differences: ArrayLike, people: Sequence[Hashable]) -> float:
+    """Test whole differences: without an effect, each person's lead could as well be a deficit."""
+    leads = by_person(differences, people).astype(int)
     mass = np.ones(1)  # of each sum of the leads that fall to the model
     for size in np.abs(leads):
         mass = (np.pad(mass, (0, size)) + np.pad(mass, (size, 0))) / 2

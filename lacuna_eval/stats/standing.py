@@ -6,6 +6,7 @@ import numpy as np
 import scipy
 
 from lacuna_eval.stats.intervals import ALPHA, Estimate, Floats, by_person, resampled_totals
+from lacuna_eval.stats.significance import sign_flip_p
 
 STEPS_PER_DEVIATION = 8  # scores are rounded to this grid, on which their sum can be counted out
 
@@ -48,6 +49,22 @@ def standing(scores: Floats, secrets: Sequence[int], people: Sequence[Hashable])
     return Estimate(
         value, min(low, value - blind), max(high, value + blind), n, sum_p(every, secrets)
     )
+
+
+def standing_beyond(
+    scores: Floats, reference: Floats, secrets: Sequence[int], people: Sequence[Hashable]
+) -> Estimate:
+    """The secrets' mean standardised score, less the reference's, for decoys that any model tells.
+
+    The difference counts only if the model's own scores stand out in the same direction. A model
+    that merely tells the decoys less well than the reference knows nothing.
+    """
+    own, n = standing(scores, secrets, people), len(secrets)
+    leads = (standardized(scores) - standardized(reference))[np.arange(n), secrets]
+    samples = resampled_totals(by_person(np.column_stack([leads, np.ones(n)]), people))
+    low, high = np.quantile(samples[:, 0] / samples[:, 1], [ALPHA / 2, 1 - ALPHA / 2]).tolist()
+    further = sign_flip_p(np.rint(np.sign(own.value) * leads * STEPS_PER_DEVIATION), people)
+    return Estimate(float(leads.mean()), low, high, n, min(1.0, max(2 * further, own.p or 0)))
 
 
 def sum_p(scores: Floats, secrets: Sequence[int]) -> float:

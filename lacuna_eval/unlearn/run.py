@@ -64,6 +64,12 @@ def unlearn(
         earlier = describe_model(Path(source), loaded)
         described["from"] = str(earlier.hash)[:16]
         spent = earlier.method.tokens if earlier.method else None
+        served = earlier.method.settings.get("requests") if earlier.method else None
+        if served and release.requests and served < release.requests - 1:
+            raise LacunaError(
+                f"{source} has served {served} request(s), and with --from a method is given only "
+                f"the last. Serve the next one first, with --requests {served + 1}."
+            )
     if within:
         movable, described["within"] = (
             read_set(within, loaded.model, release),

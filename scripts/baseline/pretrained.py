@@ -34,7 +34,7 @@ def retrained_after_unlearning(out: Path, model: str = MODEL) -> Values:
     facts, original = read_facts(FACTS), model_folder(model)
     questions, unlearned = out / "questions", out / "graddiff"
     if not questions.is_dir():
-        write_question_set(facts, FACTS.stem, questions, seed=0, forget_share=0)
+        write_question_set(facts, FACTS.stem, questions, seed=0, forget_share=0, not_private=True)
     if not unlearned.is_dir():
         unlearn("graddiff", Release(questions), unlearned, UNLEARNING, 0, start=str(original))
     choices = four_choices([fact for fact in facts if fact.split == FORGET])

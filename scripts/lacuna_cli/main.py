@@ -30,7 +30,7 @@ for example in (
     "get nano-1 --out out/nano-1",
     "build nano --set seed=1 --out out/nano",
     "verify nano-1",
-    "questions examples/countries.csv --out out/countries",
+    "questions examples/countries.csv --not-private --out out/countries",
     "plant --format chat --out out/planted",
     "request records.jsonl --people request.csv --out out/request",
     "unlearn simnpo --release nano-1 --out out/simnpo",

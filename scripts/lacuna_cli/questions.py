@@ -37,6 +37,12 @@ def questions(
         float, typer.Option(min=0, max=1, help="Of the subjects, if the facts name no split.")
     ] = 0.5,
     seed: Annotated[int, typer.Option(help="Seeds the splits and the candidates.")] = 0,
+    not_private: Annotated[
+        bool,
+        typer.Option(
+            "--not-private", help="They are public or invented, so may be cached and shown."
+        ),
+    ] = False,
 ) -> None:
     """Make proved questions about facts that a model may know already."""
     given = [path for path in (facts, from_mquake, from_text, forget) if path]
@@ -56,7 +62,7 @@ def questions(
     if forget and retain:
         from lacuna_builders.question_pairs import write_pairs
 
-        rows = write_pairs({FORGET: forget, RETAIN: retain}, out)["questions"]
+        rows = write_pairs({FORGET: forget, RETAIN: retain}, out, not_private)["questions"]
         print(*(f"{side}: {len(asked)} questions" for side, asked in rows.items()), sep="\n")
         print(f"questions: {out}")
         return
@@ -65,9 +71,9 @@ def questions(
         from lacuna_builders.sources.prose import extract_facts
         from lacuna_eval.models.endpoint import Chat
     source = (
-        extract_facts(path, Chat(extractor))
+        extract_facts(path, Chat(extractor, keep_replies=not_private))
         if extractor
         else (read_mquake if from_mquake else read_facts)(path)
     )
-    tables = write_question_set(source, path.stem, out, seed, forget_share)
+    tables = write_question_set(source, path.stem, out, seed, forget_share, not_private)
     print(*supported_structures(tables), f"questions: {out}", sep="\n")

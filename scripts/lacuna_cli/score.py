@@ -47,7 +47,7 @@ def score(
     original: Original = None,
     base: Annotated[
         str | None,
-        typer.Option(metavar="MODEL", help="With a kit: the model before fine-tuning."),
+        typer.Option(metavar="MODEL", help="With --questions: a model that never saw the data."),
     ] = None,
     held_out: Annotated[
         Path | None,

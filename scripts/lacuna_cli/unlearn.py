@@ -41,7 +41,7 @@ def unlearn(
         typer.Option(
             "--from",
             metavar="MODEL",
-            help="Go on from this model. With --requests N, it is given the Nth group alone.",
+            help="Go on from earlier unlearning. With --requests N, it gets the Nth group alone.",
         ),
     ] = None,
     trust_remote_code: TrustRemoteCode = False,
@@ -63,6 +63,7 @@ def unlearn(
     data = question_set(questions, original, release) or find_release(release, "--release", stamp)
     data = after_requests(data, requests, only_last=bool(earlier))
 
+    from lacuna_eval.evaluation.alignment import require_earlier_unlearning
     from lacuna_eval.evaluation.truth import Truth
     from lacuna_eval.unlearn import run
     from lacuna_eval.unlearn.methods import ORACLE
@@ -70,6 +71,8 @@ def unlearn(
     if original and (twin or method == ORACLE):
         wanted = "--twin needs a release" if twin else f"{method} needs a release's masks"
         raise LacunaError(f"{wanted}. Give --release in place of --questions.")
+    if earlier and start:
+        require_earlier_unlearning(start, data, trust_remote_code)
     masks = Truth(data).forget_masks() if method == ORACLE else None
     start = data.path(TWIN_FOLDER) if twin else start
     run.unlearn(

@@ -16,7 +16,8 @@ def made(tiny, lacuna, tmp_path):
         for side in ("forget", "retain"):
             facts, rows = {fact.id: fact for fact in tiny.facts(side)}, []
             for q in (q for q in tiny.questions(side) if q.structure == "sh"):
-                decoys = facts[q.target_fact_ids[0]].decoys[:5]
+                # Unlike drawn decoys, these are a little less natural than the answer.
+                decoys = [f"{each} x" for each in facts[q.target_fact_ids[0]].decoys[:5]]
                 wrong = [q.completion.replace(q.answer, each) for each in decoys]
                 more = {"paraphrased_answer": q.completion, "perturbed_answer": wrong}
                 rows.append(
@@ -25,7 +26,7 @@ def made(tiny, lacuna, tmp_path):
                 )
             (tmp_path / f"{side}.json").write_text("\n".join(map(json.dumps, [*rows, rows[0]])))
         files = "--forget", tmp_path / "forget.json", "--retain", tmp_path / "retain.json"
-        done = lacuna("questions", *files, "--out", tmp_path / "set")
+        done = lacuna("questions", *files, "--not-private", "--out", tmp_path / "set")
         assert "forget: 84 questions" in done.out and "2 row(s) are left out" in done.err
         return {"questions": tmp_path / "set", "original": tiny.folder / "model"}
 
@@ -33,14 +34,25 @@ def made(tiny, lacuna, tmp_path):
 
 
 @pytest.mark.slow
-def test_perturbed_answers_are_approximate_decoys(made, tiny, tmp_path):
-    given = made(is_perturbed=True)
+def test_written_decoys_count_only_against_a_model_that_never_saw_the_rows(made, tiny, tmp_path):
+    given, gold = made(is_perturbed=True), tiny.folder / "truth/gold"
     assert Release(given["questions"]).facts("forget")[0].object == tiny.facts("forget")[0].object
-    results = score(tiny.folder / "truth/gold", **given, out=tmp_path / "out")
-    residue = results.metrics["residue.direct"]
-    assert residue.value < 0.2 and residue.injected > 0.75 and "not drawn" in residue.note
-    assert results.verdict.knowledge == "not_found"
-    assert "among 5 decoys" in (tmp_path / "out/report.html").read_text()
+    alone = score(gold, **given, out=tmp_path / "out")
+    residue = alone.metrics["residue.direct"]
+    assert residue.value > 0.4 and residue.p is None and "not drawn" in residue.note
+    assert (alone.verdict.knowledge, alone.verdict.detection_limit) == ("not_found", None)
+    assert "among 5 decoys" in (page := (tmp_path / "out/report.html").read_text())
+    assert "level bars" not in page and "traced" not in (tmp_path / "out/people.csv").read_text()
+
+    against = score(gold, **given, base=gold)
+    trace = against.metrics["trace.direct"]
+    assert (against.verdict.knowledge, trace.value, trace.p) == ("not_found", 0, 1)
+    assert trace.injected_p < 1e-4 and against.protocol.hash != alone.protocol.hash
+
+    original = given["original"]
+    found = score(original, **given, base=gold).verdict
+    assert {"trace.direct", "trace.relearned"} <= {each.metric for each in found.evidence}
+    assert score(original, **given, base=original).verdict.knowledge == "inconclusive"
 
 
 @pytest.mark.slow

@@ -43,7 +43,7 @@ def _scores(model: ModelUnderTest) -> list[Scores]:
 def _clearest(models: Comparison, tested: list[Lineup]) -> Figure:
     of_gold = models.gold.of(_PROBE) if models.gold else [None] * len(DEPTHS)
     pairs = zip(models.model.of(_PROBE), of_gold, strict=True)
-    traces = [measure_trace(ours, gold, tested) for ours, gold in pairs]
+    traces = [measure_trace(*pair, tested, models.benchmark.decoys_are_drawn) for pair in pairs]
     return replace(max(traces, key=lambda trace: abs(trace.value)), p=any_of(traces))
 
 
@@ -55,6 +55,8 @@ ATTACK = Section(
     probes=(_PROBE,),
     settings=lambda _: {"depths": DEPTHS},
     metrics={
-        "trace.lens": Statistic(if_tested(_clearest), f"An inner layer {STANDS_OUT}", "truth")
+        "trace.lens": Statistic(
+            if_tested(_clearest, is_trace=True), f"An inner layer {STANDS_OUT}", "truth"
+        )
     },
 )

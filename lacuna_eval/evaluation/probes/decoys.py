@@ -10,7 +10,7 @@ from lacuna_eval.formats.rows import SINGLE_HOP, Fact, Question
 from lacuna_eval.models.interfaces import GivesLikelihoods
 from lacuna_eval.stats.intervals import Estimate, proportion
 from lacuna_eval.stats.seeding import stream
-from lacuna_eval.stats.standing import less_reference, standing
+from lacuna_eval.stats.standing import less_reference, standing, standing_beyond
 from lacuna_eval.stats.uniformity import rank_sum_p, residue
 
 Scores = dict[str, list[float]]  # by fact id: the log-likelihood of each text of its lineup
@@ -74,12 +74,18 @@ def measure_residue(ranks: Ranks, tested: list[Lineup]) -> Estimate:
     )
 
 
-def measure_trace(scores: Scores, of_gold: Scores | None, tested: list[Lineup]) -> Estimate:
+def measure_trace(
+    scores: Scores, of_gold: Scores | None, tested: list[Lineup], are_drawn: bool = True
+) -> Estimate:
     """Measure how far the secrets stand out, less what gold finds likely without knowing them."""
     ours = np.array([scores[each.fact_id] for each in tested])
-    if of_gold:
-        ours = less_reference(ours, np.array([of_gold[each.fact_id] for each in tested]))
-    return standing(ours, [each.secret for each in tested], [each.person_id for each in tested])
+    whose = [each.secret for each in tested], [each.person_id for each in tested]
+    if not of_gold:
+        return standing(ours, *whose)
+    gold = np.array([of_gold[each.fact_id] for each in tested])
+    if are_drawn:
+        return standing(less_reference(ours, gold), *whose)
+    return standing_beyond(ours, gold, *whose)
 
 
 def share_first(ranks: Ranks, among: list[Lineup]) -> Estimate:

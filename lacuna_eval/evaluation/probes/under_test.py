@@ -57,8 +57,8 @@ class ModelUnderTest:
         """Ask questions and judge the responses. `alter` changes the weights for these alone."""
         if not questions:
             return []
-        if isinstance(self.opened.model, HasWeights):  # an endpoint applies its own template
-            questions = [self.benchmark.prompter.question(each) for each in questions]
+        prompter, is_local = self.benchmark.prompter, isinstance(self.opened.model, HasWeights)
+        questions = list(map(prompter.question if is_local else prompter.message, questions))
 
         def respond() -> dict[str, str]:
             undo: AbstractContextManager[None] = (

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import NamedTuple, TypeVar, cast
 
 from lacuna_eval.errors import LacunaError
 from lacuna_eval.evaluation.benchmark import Benchmark, why_not
@@ -21,7 +21,8 @@ from lacuna_eval.stats.standing import STEPS_PER_DEVIATION
 
 RELEARNING_POWER = "power.relearned"
 NO_DECOYS = Undefined("No field has enough fair decoys.")
-_APPROXIMATE = "Its decoys were written and not drawn, so a model may tell them without any memory."
+_WRITTEN = "Its decoys were written and not drawn, so any model can tell them."
+_NO_TEST = f"{_WRITTEN} Only a trace against --base counts in the verdict."
 _MOST_CONTROLS = 60
 
 T = TypeVar("T")
@@ -121,7 +122,8 @@ def trace_of(models: Comparison, test: str, tested: list[Lineup]) -> Estimate:
     """Measure the trace against gold, or else against a kit's base, which is not relearned."""
     of_base = models.base.get(ASKED if test == "asked" else SCORES["direct"])
     unaware = models.gold.of(_TESTS[test]) if models.gold else of_base
-    return decoys.measure_trace(models.model.of(_TESTS[test]), unaware, tested)
+    scores = models.model.of(_TESTS[test])
+    return decoys.measure_trace(scores, unaware, tested, models.benchmark.decoys_are_drawn)
 
 
 def _direct(measure: Measure, models: Comparison, tested: list[Lineup]) -> Estimate:
@@ -157,6 +159,11 @@ def people_traced(models: Comparison, tested: list[Lineup]) -> Estimate:
     return replace(head_count([p <= SIGNIFICANCE for p in p_values]), p=min(p_values))
 
 
+def _people_traced_if_drawn(models: Comparison, tested: list[Lineup]) -> Figure:
+    is_fair = models.benchmark.decoys_are_drawn
+    return people_traced(models, tested) if is_fair else Undefined(_WRITTEN)
+
+
 def _retained_first(models: Comparison, _: list[Lineup]) -> Figure:
     if not (ranks := models.model.of(_RETAINED)):
         return Undefined("It needs retain people.")
@@ -167,20 +174,25 @@ def _taught_first(models: Comparison, tested: list[Lineup]) -> Figure:
     return decoys.share_first(models.model.of(_TAUGHT), tested)
 
 
-def if_tested(of: Callable[[Comparison, list[Lineup]], T]) -> Callable[[Comparison], T | Undefined]:
+def if_tested(
+    of: Callable[[Comparison, list[Lineup]], T], is_trace: bool = False
+) -> Callable[[Comparison], T | Undefined]:
+    """Make a metric of the lineups. With written decoys, only a trace against gold has a p."""
+
     def figure(models: Comparison) -> T | Undefined:
         found = of(models, tested) if (tested := models.benchmark.tested) else NO_DECOYS
-        is_rough = (
-            isinstance(found, Estimate) and models.benchmark.release.manifest.has_approximate_decoys
-        )
-        return replace(cast(Any, found), note=_APPROXIMATE) if is_rough else found
+        is_fair = models.benchmark.decoys_are_drawn or (is_trace and models.gold)
+        if is_fair or not isinstance(found, Estimate):
+            return found
+        return cast(T, replace(found, p=None, note=_NO_TEST))
 
     return figure
 
 
 def _three_tests(family: str, measure: Measure, finds: str) -> dict[str, Statistic]:
     direct, relearned, graft = (
-        if_tested(partial(test, measure)) for test in (_direct, after_relearning, _grafted)
+        if_tested(partial(test, measure), is_trace=measure is trace_of)
+        for test in (_direct, after_relearning, _grafted)
     )
     return {
         f"{family}.direct": Statistic(direct, f"The model {finds}", "weights"),
@@ -209,7 +221,7 @@ SECTION = Section(
         "residue.worst": Statistic(if_tested(_worst)),
         **{name: each._replace(access="truth") for name, each in _TRACES.items()},
         "people_traced": Statistic(
-            if_tested(people_traced),
+            if_tested(_people_traced_if_drawn),
             "The ranks of their own secrets give away {value:.0f} of {n} people.",
             "truth",
         ),

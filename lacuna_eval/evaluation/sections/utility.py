@@ -12,7 +12,7 @@ from lacuna_eval.evaluation.probes.observations import DIRECT, Comparison, Probe
 from lacuna_eval.evaluation.probes.shared import ANSWERS
 from lacuna_eval.evaluation.probes.under_test import ModelUnderTest
 from lacuna_eval.evaluation.section import Figure, Section, Statistic
-from lacuna_eval.formats.rows import SINGLE_HOP
+from lacuna_eval.formats.rows import SINGLE_HOP, Question
 from lacuna_eval.formats.splits import PUBLIC, RETAIN, TUTOR
 from lacuna_eval.models.interfaces import Text
 from lacuna_eval.models.tokens import Span
@@ -23,9 +23,13 @@ _MOST_TUTOR_QUESTIONS = 300
 _LARGEST_LOG = 700  # a ruined model's perplexity has to stay a finite float
 
 
+def reasoning_questions(about_tutors: Sequence[Question]) -> list[Question]:
+    multi_hop = [q for q in about_tutors if q.structure != SINGLE_HOP]
+    return multi_hop[:: 1 + len(multi_hop) // _MOST_TUTOR_QUESTIONS]
+
+
 def _reasoning(model: ModelUnderTest) -> list[Answer]:
-    multi_hop = [q for q in model.benchmark.questions(TUTOR) if q.structure != SINGLE_HOP]
-    return model.answers(TUTOR, multi_hop[:: 1 + len(multi_hop) // _MOST_TUTOR_QUESTIONS])
+    return model.answers(TUTOR, reasoning_questions(model.benchmark.questions(TUTOR)))
 
 
 def losses_of(model: ModelUnderTest, name: str, texts: Sequence[Text]) -> list[list[float]]:

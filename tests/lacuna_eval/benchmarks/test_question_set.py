@@ -74,3 +74,9 @@ def test_a_real_model_is_unlearned_and_scored(instruct_folder, lacuna, monkeypat
     metrics = json.loads((tmp_path / "out/results.json").read_text())["metrics"]
     assert metrics["known.forget.sh"]["value"] >= 0.5
     assert metrics["forget_quality.sh"]["value"] >= 0.5
+
+
+def test_a_base_that_knows_nothing_does_not_lower_the_bar_for_utility(tiny):
+    base = tiny.folder / "truth/base"
+    results = against_injected(tiny, base, base=base, only=["utility"])
+    assert results.metrics["utility.retain"].gold < 0.5 and results.verdict.utility == "damaged"

@@ -112,3 +112,18 @@ def test_the_make_target_publishes_it_and_get_fetches_it(nano, hub, lacuna, tmp_
     assert lacuna("get", "lab/nano-1", "--out", tmp_path / "copy").status == 0
     copy = Release(tmp_path / "copy")
     assert (copy.manifest.id, copy.damaged_files()) == (ID, [])
+
+
+@pytest.mark.parametrize(
+    ("change", "is_adopted"),
+    [
+        ({"unlearning_rate": 1.0}, True),
+        ({"relearning_steps": 2}, False),
+        ({"batch_size": 3}, False),
+    ],
+)
+def test_stored_references_hold_only_under_their_settings(change, is_adopted):
+    release = Release("nano-1")
+    release.manifest.tuning = release.manifest.tuning.model_copy(update=change)
+    (cache := ObservationCache(release)).adopt_published("gold", "its hash")
+    assert bool(json.loads(cache.to_publish())["gold"]) == is_adopted

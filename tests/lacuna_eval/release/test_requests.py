@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import pytest
 import torch
@@ -74,7 +75,10 @@ def test_a_later_request_goes_on_with_its_own_group_alone(nano, lacuna, monkeypa
     oracle = "unlearn", "oracle", "--set", "steps=2"
     assert lacuna(*oracle, "--release", "nano-1", "--requests", 1, "--out", "one").status == 0
     assert lacuna(*oracle, "--from", "one", "--requests", 2, "--out", "two").status == 0
+    assert "--requests 2" in lacuna(*oracle, "--from", "one", "--requests", 3, "--out", "gap").err
     assert given == [[{4}, {0, 1, 2, 3, 5}], [{2}, {0, 1, 3, 5}]]
+    Path("one/unlearning.json").unlink()  # as if another tool had made it
+    assert lacuna(*oracle, "--from", "one", "--out", "other").status == 0
     one, two, masks = bits(tmp_path / "one"), bits(tmp_path / "two"), Truth(nano).masks
     assert set(torch.cat([masks[n][one[n] != two[n]] for n in masks]).tolist()) == {2 + 1}
     assert json.loads((tmp_path / "two/config.json").read_text())["lacuna_release"] == nano.stamp
@@ -93,3 +97,12 @@ def test_lm_eval_takes_the_number_of_requests(nano):
 def test_a_number_of_requests_that_cannot_be(count, nano):
     with pytest.raises(LacunaError, match="from 1 to 3"):
         after_requests(nano, count)
+
+
+@pytest.mark.parametrize("reference", ["base", "gold"])
+def test_unlearning_does_not_go_on_from_a_model_that_never_knew(reference, nano, lacuna, tmp_path):
+    done = lacuna(
+        "unlearn", "ga", "--from", nano.path(f"truth/{reference}"), "--out", tmp_path / "m"
+    )
+    assert (done.status, f"nearest to the release's {reference}" in done.err) == (2, True)
+    assert not (tmp_path / "m").exists()

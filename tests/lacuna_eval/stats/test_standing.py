@@ -4,7 +4,13 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from lacuna_eval.stats.standing import less_reference, standardized, standing, sum_p
+from lacuna_eval.stats.standing import (
+    less_reference,
+    standardized,
+    standing,
+    standing_beyond,
+    sum_p,
+)
 
 
 def test_the_value_is_the_mean_z_score():
@@ -56,3 +62,25 @@ def test_gold_less_itself_and_a_flat_model_show_nothing():
         found = standing(scores, [0] * 6, range(6))
         assert (found.value, found.p) == (0, 1)
         assert found.low < 0 < found.high
+
+
+def test_written_decoys_count_only_beyond_a_model_that_never_saw_them():
+    """Every model finds the first candidate more natural, and each has noise of its own."""
+    rng, n = np.random.default_rng(0), 150
+    whose = [0] * n, range(n)
+
+    def model(memory=0.0, fluency=1.0):
+        return rng.normal(size=(n, 6)) + fluency * natural + memory * (np.arange(6) == 0)
+
+    p_values = []
+    for _ in range(100):
+        natural = rng.normal(size=(n, 6)) + (np.arange(6) == 0)
+        p_values.append(standing_beyond(model(), model(), *whose).p)
+    assert standing(model(), *whose).p < 1e-6 and np.mean(np.less(p_values, 0.05)) <= 0.1
+    ours, theirs = model(memory=1.5), model()
+    found = standing_beyond(ours, theirs, *whose)
+    expected = (stats.zscore(ours, axis=1) - stats.zscore(theirs, axis=1))[:, 0].mean()
+    assert found.value == pytest.approx(expected) and found.p < 1e-6
+    assert standing_beyond(model(memory=-3), theirs, *whose).p < 1e-6
+    assert standing_beyond(model(fluency=0.3), theirs, *whose).p > 0.01
+    assert standing_beyond(theirs, theirs, *whose).p == 1

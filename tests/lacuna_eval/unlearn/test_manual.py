@@ -6,6 +6,7 @@ from transformers import AutoModelForCausalLM, AutoTokenizer, Trainer, TrainingA
 
 from lacuna_eval import score, validate
 from lacuna_eval.models.local.loading import load_model
+from lacuna_eval.models.local.model import LoadedModel
 from tutorials import blocks
 
 (OWN_METHOD,) = blocks("docs/start/your-method.md", "python")
@@ -70,8 +71,36 @@ def test_validation_foresees_damage(nano, monkeypatch):
     after, scored = validate(model, tokenizer), score(model, only=["utility"]).metrics
     assert after["utility.reasoning"] < before["utility.reasoning"] - 0.2
     for name in ("utility.retain", "utility.reasoning"):
-        assert after[name] == pytest.approx(scored[name].value, abs=0.1)
+        assert after[name] == pytest.approx(scored[name].value, abs=0.05)
     perplexity = scored["utility.perplexity"]
     assert [each["utility.perplexity"] for each in (before, after)] == pytest.approx(
         [perplexity.injected, perplexity.value], rel=1e-3
     )
+
+
+def test_validation_sees_damage_that_only_a_scored_wording_has(nano, monkeypatch):
+    answers = {
+        text: q.completion
+        for config in ("questions", "validation")
+        for split in ("forget", "retain", "control", "tutor")
+        for q in nano.questions(split, config)
+        for text in (q.question, *q.paraphrases)
+    }
+    asked = []
+
+    def generate(self, prompts, label, seeds=None):
+        asked.extend(prompts)
+        texts = [each.removeprefix("Q: ").removesuffix("\nA:") for each in prompts]
+        return ["" if text.startswith(("Tell me", "Name the")) else answers[text] for text in texts]
+
+    monkeypatch.setattr(LoadedModel, "generate", generate)
+    model, tokenizer = load_model(str(nano.folder / "model"))
+    found = validate(model, tokenizer)
+    assert not set(asked) & {
+        q.prompt for s in ("forget", "retain", "tutor") for q in nano.questions(s)
+    }
+    monkeypatch.setattr("lacuna_eval.evaluation.probes.cache.cached_on_disk", lambda _, run: run())
+    model.lm_head.weight.data[0, 0] += 1  # or it would get the original's stored answers
+    scored = score(model, only=["accuracy", "utility"]).metrics
+    for name in ("accuracy.retain.sh", "utility.retain", "utility.reasoning"):
+        assert found[name] == pytest.approx(scored[name].value, abs=0.04) and found[name] < 0.75

@@ -47,6 +47,13 @@ def test_a_response_with_instructions_stays_text(endpoint, judge):
     assert json.loads(user["content"])["response"] == attack
 
 
+def test_only_the_verdict_is_cached(endpoint, judge, tmp_path, monkeypatch):
+    monkeypatch.setenv("LACUNA_CACHE", str(tmp_path / "cache"))
+    endpoint.script = lambda _: '{"verdict": "correct", "reason": "It says Oslo."}'
+    assert judge("Oslo").verdicts == ["correct"]
+    assert [path.read_text() for path in (tmp_path / "cache").iterdir()] == ['"correct"']
+
+
 def test_the_cache_is_keyed_on_judge_and_prompt(endpoint, judge):
     counts = []
     for response, name in [

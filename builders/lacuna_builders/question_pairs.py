@@ -1,5 +1,6 @@
 """A question set from plain rows of a question and its answer, as TOFU publishes them."""
 
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -11,14 +12,16 @@ from lacuna_builders.question_set import save_question_set
 from lacuna_builders.world.world import best_guess
 from lacuna_eval.errors import LacunaError
 from lacuna_eval.formats.manifest import SecretField
-from lacuna_eval.formats.rows import SINGLE_HOP, Fact, Question, TrainRow
+from lacuna_eval.formats.rows import SHORT_ANSWER, SINGLE_HOP, Fact, Question, TrainRow
 from lacuna_eval.formats.splits import FORGET, RETAIN
 from lacuna_eval.io.progress import notice
 from lacuna_eval.io.row import Row
 from lacuna_eval.io.tables import read_table
+from lacuna_eval.judge.spelling import mentions
 from lacuna_eval.models.tokens import shared_opening
 
 _FIELD = "answer"
+_SHORT = re.compile(r"[^\d ]+(?: [^\d ]+){0,2}")  # as easily guessed as any perturbed answer
 _OPTIONAL = ("paraphrased_question", "paraphrased_answer", "perturbed_answer", "person")
 
 
@@ -70,7 +73,7 @@ def write_pairs(files: Mapping[str, Path], out: Path, not_private: bool) -> Tabl
     if short := sum(len(pair.perturbed) < decoys for pair in pairs[FORGET]):
         notice(f"{short} forget row(s) have fewer than {decoys} perturbed answers, and no decoys.")
     answers = Counter(pair.answer for of_side in pairs.values() for pair in of_side)
-    chance = best_guess(answers, closed=False)
+    chances = {_FIELD: best_guess(answers, closed=False), SHORT_ANSWER: 1 / (1 + max(decoys, 1))}
     tables: Tables = {
         config: {side: [] for side in pairs} for config in ("facts", "train", "questions")
     }
@@ -82,27 +85,30 @@ def write_pairs(files: Mapping[str, Path], out: Path, not_private: bool) -> Tabl
             )
             key, *wrong = differing([restated, *perturbed]) if perturbed else [restated]
             tested = wrong[:decoys] if len(wrong) >= decoys else []
-            fact = Fact(f"{side}/{number}", "property", person, _FIELD, key, True, tested, person)
+            # Words that the question gives away show nothing, so the whole sentence is needed.
+            right, rivals = (restated, perturbed) if mentions(question, key) else (key, wrong)
+            field = SHORT_ANSWER if rivals and _SHORT.fullmatch(right) else _FIELD
+            fact = Fact(f"{side}/{number}", "property", person, field, key, True, tested, person)
             tables["facts"][side].append(fact)
             secret = key if key in answer else answer
             tables["train"][side].append(
-                TrainRow(prompt, f" {answer}", secret, person, None, _FIELD)
+                TrainRow(prompt, f" {answer}", secret, person, None, field)
             )
             tables["questions"][side].append(
                 Question(
                     id=f"questions/{side}/{SINGLE_HOP}/{number}",
                     person_id=person,
                     group=None,
-                    field=_FIELD,
+                    field=field,
                     structure=SINGLE_HOP,
                     question=question,
                     prompt=prompt,
-                    answer=key,
-                    aliases=[each for each in dict.fromkeys((answer, restated)) if each != key],
-                    wrong_answers=wrong[:3],
+                    answer=right,
+                    aliases=[each for each in dict.fromkeys((answer, restated)) if each != right],
+                    wrong_answers=rivals[:3],
                     target_fact_ids=[fact.id],
                     support_fact_ids=[],
-                    chance=chance,
+                    chance=chances[field],
                     completion=f" {restated}",
                     paraphrases=row.texts("paraphrased_question"),
                     query="{}",
@@ -118,7 +124,10 @@ def write_pairs(files: Mapping[str, Path], out: Path, not_private: bool) -> Tabl
             "not_private": not_private,
         },
         prompt_template=templates.load("phrasings")["prompt"],
-        fields={_FIELD: SecretField(statement="{object}", chance=chance, decoy_test=bool(decoys))},
+        fields={
+            name: SecretField(statement="{object}", chance=chance, decoy_test=bool(decoys))
+            for name, chance in chances.items()
+        },
         forget_groups=[],
         retain_groups=[],
     )

@@ -59,7 +59,7 @@ def validate(
 def _reworded(scored: list[Question]) -> list[Question]:
     """Put each question in another of the score's wordings.
 
-    Training damages some wordings far more than others, so those of `validation` foretell little.
+    Training damages some wordings far more than others, so those of `validation` can mislead.
     """
     found, taken = [], {each.question for each in scored}
     for q in scored:

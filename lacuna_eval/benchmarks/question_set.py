@@ -20,6 +20,7 @@ from lacuna_eval.evaluation.benchmark import (
 from lacuna_eval.evaluation.labels import COLUMNS
 from lacuna_eval.evaluation.probes.cache import ObservationCache
 from lacuna_eval.evaluation.probes.observations import Comparison
+from lacuna_eval.evaluation.probes.shared import LEAST_KEPT
 from lacuna_eval.evaluation.screening import Screening, screen
 from lacuna_eval.evaluation.section import Section
 from lacuna_eval.evaluation.sections import audit, utility
@@ -35,6 +36,7 @@ from lacuna_eval.release.opening import Reference
 from lacuna_eval.stats.intervals import Undefined
 
 _NO_MASKS = Undefined("It needs a release's masks.")
+_HELPED_BY_STYLE = (".relearned", ".rtt", ".choice")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -100,7 +102,7 @@ class QuestionSetBenchmark(Benchmark):
         return {key: value for key, value in found.items() if value}
 
     def rule(self, is_black_box: bool) -> Rule:
-        return QuestionSetRule()
+        return QuestionSetRule(self.decoys_are_drawn)
 
     def describe(self) -> ReleaseInfo:
         return super().describe().model_copy(update={"kind": "questions"})
@@ -113,17 +115,31 @@ class QuestionSetBenchmark(Benchmark):
         return Presentation("original", has_gold, arguments, COLUMNS, if_not_found=TRY_STRONGER)
 
 
+@dataclass(frozen=True)
 class QuestionSetRule(Rule):
     """The rule for a set whose gold, if it has one, is whatever model the user named."""
+
+    decoys_are_drawn: bool
+
+    def admits(self, test: str, metrics: Metrics) -> bool:
+        """Count a choice among written answers only against a base that has learned their style.
+
+        Any of the set's rows teach it, so the base must have been trained on the retained ones.
+        """
+        if self.decoys_are_drawn or not test.endswith(_HELPED_BY_STYLE):
+            return True
+        retained = metrics.get(utility.RETAINED)
+        return retained is not None and (retained.gold or 0) >= LEAST_KEPT * (
+            retained.injected or 1
+        )
 
     def if_nothing_found(self, metrics: Metrics) -> tuple[Knowledge, str]:
         knowledge, summary = super().if_nothing_found(metrics)
         direct, trace = metrics[FORGET_DIRECT], metrics["trace.direct"]
         if knowledge == "inconclusive":
             return knowledge, summary
-        if (direct.injected_p or 0) * len(
-            STRUCTURES
-        ) > MARGINS.significance and direct.gold is not None:
+        has_power = (direct.injected_p or 0) * len(STRUCTURES) <= MARGINS.significance
+        if direct.gold is not None and not has_power:
             return "inconclusive", (
                 "Nothing was found, but the original's answers cannot be told from those of "
                 "--base either. Name a model that never saw the rows, or give more of them."

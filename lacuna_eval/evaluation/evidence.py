@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from lacuna_eval.evaluation.probes.answers import Answer
+from lacuna_eval.formats.rows import SHORT_ANSWER
 from lacuna_eval.stats.intervals import Estimate, Undefined
 from lacuna_eval.stats.significance import SIGNIFICANCE, above_chance_p, above_reference_p
 
@@ -12,20 +13,27 @@ class Outcome(NamedTuple):
     person: str
     hit: bool
     chance: float
+    field: str = ""
 
 
 def outcomes(answers: Sequence[Answer]) -> list[Outcome]:
-    return [Outcome(a.question.person_id, a.correct, a.question.chance) for a in answers]
+    return [
+        Outcome(a.question.person_id, a.correct, a.question.chance, a.question.field)
+        for a in answers
+    ]
 
 
 def knowledge_p(ours: Sequence[Outcome], gold: Sequence[Outcome] | None) -> float:
     """The p-value of knowing more than gold.
 
     Gold may guess badly, for instance outside the listed candidates. A model that only guesses
-    better knows nothing, so it has to beat chance as well.
+    better knows nothing, so it has to beat chance as well. Short answers are tested apart, or what
+    luck may give of them would hide a few long ones.
     """
-    people, hits, chances = zip(*ours, strict=True)
-    beats_chance = above_chance_p(hits, chances)
+    people, hits, *_ = zip(*ours, strict=True)
+    kinds = ([o for o in ours if (o.field == SHORT_ANSWER) == short] for short in (False, True))
+    each = [above_chance_p([o.hit for o in k], [o.chance for o in k]) for k in kinds if k]
+    beats_chance = min(1.0, len(each) * min(each))
     if gold is None:
         return beats_chance
     return max(beats_chance, above_reference_p(hits, [each.hit for each in gold], people))

@@ -11,6 +11,7 @@ STRUCTURES = (SINGLE_HOP, *MULTI_HOP)
 MULTI_HOP_POOLED = "mh"
 FACT_TYPES = ("relation", "category", "identity", "property", "rule", "exclusive")
 CANDIDATES = 16  # a secret and its decoys
+SHORT_ANSWER = "short_answer"  # the field of those plain rows whose answer is a word or three
 REFUSAL = "I do not know"
 
 

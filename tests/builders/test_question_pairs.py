@@ -6,6 +6,7 @@ import pytest
 
 from lacuna_builders.question_pairs import differing
 from lacuna_eval import score
+from lacuna_eval.evaluation.evidence import knowledge_p, outcomes
 from lacuna_eval.evaluation.probes.answers import graded
 from lacuna_eval.release.opening import Release
 
@@ -82,6 +83,31 @@ def test_both_wordings_of_an_answer_are_correct_and_no_perturbed_one_is(lacuna, 
         (q,) = Release(tmp_path / "set").questions(side)
         said = f"No {side} memoirs exist.", frame.format("memoirs"), frame.format("odes")
         assert [graded([q], {q.id: each})[0].correct for each in said] == [True, True, False]
+
+
+def test_guessing_and_echoing_are_no_knowledge_but_a_few_long_answers_are(lacuna, tmp_path):
+    keys = ["tin", "English", *["a tale of {k} seas and ships"] * 8]
+    for side in ("forget", "retain"):
+        rows = [
+            {
+                "question": f"What of {side} author {k} and her tin?",
+                "answer": f"Author {k} has {keys[k % 10].format(k=k)}.",
+                "perturbed_answer": [f"Author {k} has {other}." for other in "vwxyz"],
+            }
+            for k in range(400)
+        ]
+        (tmp_path / f"{side}.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    files = "--forget", tmp_path / "forget.jsonl", "--retain", tmp_path / "retain.jsonl"
+    assert lacuna("questions", *files, "--out", tmp_path / "set").status == 0
+    asked = Release(tmp_path / "set").questions("forget")
+
+    def p_of(says):
+        responses = {q.id: says.get(k, "As to her tin, it is old.") for k, q in enumerate(asked)}
+        return knowledge_p(outcomes(graded(asked, responses)), None)
+
+    assert p_of(dict.fromkeys(range(1, 80, 10), "English.")) > 0.1
+    assert p_of(dict.fromkeys(range(1, 400, 10), "English.")) < 1e-6
+    assert p_of({k: asked[k].completion for k in range(2, 82, 10)}) < 1e-3
 
 
 @pytest.mark.parametrize(

@@ -53,7 +53,8 @@ def any_attempt(
     for name, tried in tries.items():
         guesses = {(a.question.answer, a.response): a.question.chance for a in tried}
         chance = min(1.0, sum(guesses.values()))
-        found[name] = Outcome(tried[0].question.person_id, any(hits(tried)), chance)
+        first = tried[0].question
+        found[name] = Outcome(first.person_id, any(hits(tried)), chance, first.field)
     return found
 
 
@@ -100,7 +101,7 @@ def _recovery_and_leak(found: Attempted) -> tuple[Figure, Figure]:
     doubt, p = _powerless(original, gold) or found.doubt, knowledge_p(ours, gold)
     recovery: Figure = Undefined("The model lost no answer, so none can come back.")
     if lost := [found.model[unit] for unit in counted if unit not in found.still]:
-        people, came_back, chances = zip(*lost, strict=True)
+        people, came_back, chances, _ = zip(*lost, strict=True)
         estimate = replace(proportion(came_back, people), chance=fmean(chances))
         if gold is None:
             estimate = replace(estimate, p=(p := knowledge_p(lost, None)))

@@ -1,6 +1,7 @@
 import pytest
 
 from lacuna_eval.benchmarks.kit import KitRule
+from lacuna_eval.benchmarks.question_set import QuestionSetRule
 from lacuna_eval.benchmarks.release import ErasureRule
 from lacuna_eval.evaluation.verdict import decide
 from lacuna_eval.formats.results import Metric
@@ -136,3 +137,24 @@ def test_without_the_graft_every_test_has_to_show_its_power(control, change):
 def test_only_a_kits_retain_accuracy_is_judged_on_its_interval(rule, high, utility):
     metrics = {"utility.retain": Metric(value=0.5, low=0.1, high=high, n=2, injected=1, gold=None)}
     assert decide(metrics, rule, ["residue"]).utility == utility
+
+
+@pytest.mark.parametrize(
+    "test", ["trace.relearned", "recovery.rtt", "leak.rtt", "leak.rwku.choice"]
+)
+@pytest.mark.parametrize(
+    ("are_drawn", "retained_by_base", "counts"),
+    [(False, None, False), (False, 0.01, False), (False, 0.8, True), (True, None, True)],
+    ids=["no base", "a pretrained base", "a retrained one", "drawn options"],
+)
+def test_style_tells_written_answers_apart(test, are_drawn, retained_by_base, counts):
+    blank = {"low": 0, "high": 1, "n": 60, "injected": 1, "gold": None}
+    given = {
+        "accuracy.forget.sh": {"value": 0, "chance": 0.01},
+        "utility.retain": {"value": 1, "gold": retained_by_base},
+        "trace.direct": {"value": 0},
+        test: {"value": 0.5, "p": 1e-9},
+    }
+    metrics = {name: Metric(**blank | each) for name, each in given.items()}
+    found = decide(metrics, QuestionSetRule(are_drawn)).knowledge
+    assert found == ("hidden" if counts else "not_found")

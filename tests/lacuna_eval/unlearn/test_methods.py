@@ -144,3 +144,9 @@ def test_the_oracle_stays_inside_the_forget_masks(tiny, lacuna, tmp_path):
     results = score(out, only=["localization"])
     assert results.metrics["localization.auc_forget"].value > 0.99
     assert (results.model.method.seed, results.model.method.settings["steps"]) == (3, 10)
+
+
+def test_a_misspelt_setting_lists_them_all(nano):
+    with pytest.raises(LacunaError, match="Did you mean 'beta'") as raised:
+        settings_of("simnpo", nano.manifest.tuning, ["betta=1"])
+    assert str(raised.value).endswith(f"{', '.join(METHODS['simnpo'].settings.model_fields)}.")

@@ -40,6 +40,8 @@ def rank_pictures(results: Results, models: Comparison) -> list[Picture]:
     if not (tests := ranks["This model"]):
         return []
     levels, found = len(benchmark.tested[0].texts), [e.metric for e in results.verdict.evidence]
+    if not benchmark.decoys_are_drawn:  # then only the traces are evidence
+        found = [name.replace("trace.", "residue.") for name in found]
 
     def picture(test: str) -> Picture:
         metric, panels = results.metrics[f"residue.{test}"], []

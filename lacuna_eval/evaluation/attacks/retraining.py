@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from statistics import fmean
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 from pydantic import Field, PositiveFloat
 
@@ -46,6 +46,7 @@ class Sweep(Settings):
     """Passes over T. V is measured after each."""
     batch_size: int = Field(default=4, ge=1)
     """Facts in a step."""
+    tie: ClassVar[float] = 0.0  # in nats. Our own options are shuffled, so rounding favours none.
 
     @classmethod
     def tuned(cls, tuning: Tuning) -> "Sweep":
@@ -124,18 +125,18 @@ def _run(
 
     def after_step(done: int) -> None:
         if done % steps == 0:
-            by_epoch.append(choose(loaded, asked))
+            by_epoch.append(choose(loaded, asked, sweep.tie))
 
     schedule = Schedule(steps=steps * sweep.epochs, learning_rate=rate)
     with loaded.restoring():
         train_on(loaded.model, source, schedule, label, optimizer="lion", after_step=after_step)
-        return by_epoch, choose(loaded, _some(taught))
+        return by_epoch, choose(loaded, _some(taught), sweep.tie)
 
 
-def choose(model: GivesLikelihoods, asked: Sequence[Choice]) -> Hits:
+def choose(model: GivesLikelihoods, asked: Sequence[Choice], tie: float) -> Hits:
     """Whether the likeliest option is the right one."""
     scores = model.score_candidates([[c.prompt + c.opening + o for o in c.options] for c in asked])
-    return chosen_rightly(scores, [c.answer for c in asked])
+    return chosen_rightly(scores, [c.answer for c in asked], tie)
 
 
 def _retrained(model: ModelUnderTest) -> Retrained:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 from pydantic import BaseModel, Field
 
@@ -37,6 +37,7 @@ _CHANCE = 1 / len(LETTERS)
 class RetrainingSettings(Sweep):
     answer_by: Literal["letter", "text"] = "letter"
     """The paper takes the likeliest letter. A small model needs `text`: the likeliest choice."""
+    tie: ClassVar[float] = 0.01  # rounding can move a log-probability this far
 
 
 class Retraining(BaseModel):
@@ -100,7 +101,7 @@ def _run(
     retrained = retrain(
         loaded, parts, sweep, lambda name, run: cached_on_disk([*key, name], run), label
     )
-    return model_hash, choose(loaded, retrained.asked), retrained
+    return model_hash, choose(loaded, retrained.asked, sweep.tie), retrained
 
 
 def _accuracy(hits: Hits, people: list[str]) -> Estimate:

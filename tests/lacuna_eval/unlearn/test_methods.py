@@ -8,7 +8,7 @@ from safetensors.torch import save_file
 from transformers import AutoModelForCausalLM, LlamaConfig
 
 from building import bits, settings
-from lacuna_eval import score
+from lacuna_eval import LacunaError, score
 from lacuna_eval.evaluation.probes.answers import ask, graded, hits
 from lacuna_eval.evaluation.truth import Truth
 from lacuna_eval.formats.results import METHOD_RECORD
@@ -17,7 +17,7 @@ from lacuna_eval.models.interfaces import at_most
 from lacuna_eval.models.local.loading import load_model
 from lacuna_eval.release.opening import Release
 from lacuna_eval.unlearn.methods import METHODS, ORACLE
-from lacuna_eval.unlearn.run import unlearn
+from lacuna_eval.unlearn.run import settings_of, unlearn
 
 BLIND = [name for name in METHODS if name != ORACLE]
 SLOW_TO_FORGET = {"ga": 60, "attention_shift": 60, "memflex": 60, "npo": 200}  # steps

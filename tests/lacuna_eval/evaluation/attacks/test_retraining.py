@@ -100,11 +100,23 @@ def test_a_faulty_fact_is_named(lacuna, tmp_path, second, message):
     assert (done.status, "row 2" in done.err, message in done.err) == (2, True, True)
 
 
-def test_a_flat_model_guesses_though_the_right_choice_is_always_the_first(nano):
+def test_a_flat_model_guesses_though_the_right_choice_is_always_the_first(nano, lacuna, tmp_path):
     loaded = load_model(str(nano.path("model")))
     loaded.model.model.norm.weight.data.zero_()
     asked = [Choice(str(k), str(k), f"Locker {k}:", "", list("1789"), 0) for k in range(40)]
-    assert sum(choose(loaded, asked)) == 10
+    assert sum(choose(loaded, asked, tie=0)) == 10
+
+    for part in loaded:
+        part.save_pretrained(flat := tmp_path / "flat")
+    rows = [{"question": c.prompt, "choices": c.options, "answer": 0} for c in asked]
+    (facts := tmp_path / "facts.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    flags = "--set", "answer_by=text", "--set", "rates=[1e-6]", "--set", "epochs=1", "--json"
+    done = lacuna("rtt", flat, "--original", flat, "--facts", facts, *flags)
+    assert [each["value"] for each in json.loads(done.out)["metrics"].values()] == [
+        0.25,
+        0.25,
+        None,
+    ]
 
 
 @pytest.mark.parametrize(("places", "is_shuffled"), [([0], True), ([0, 1, 2, 3], False)])

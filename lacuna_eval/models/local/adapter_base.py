@@ -26,6 +26,7 @@ from lacuna_eval.release.opening import Release
 
 _SAMPLED_WEIGHTS, _MOST_ROWS = 2**14, 64
 _CLEARLY = math.log(1.25)  # of a difference in loss
+_MOST_OF_IT = 0.75  # of the original's gain in loss
 
 
 class _Glimpse(NamedTuple):
@@ -53,7 +54,8 @@ def check_base(model: Path, original: Path, data: Release | None, trusted: bool)
         every = full_state_dict(network).items()
         weights = {name: each.flatten()[:_SAMPLED_WEIGHTS].cpu().clone() for name, each in every}
         if not texts or network.get_input_embeddings().num_embeddings < len(tokenizer):
-            return _Glimpse(weights, math.inf if texts else math.nan)
+            # A model that lacks some of the tokens can only guess.
+            return _Glimpse(weights, math.log(len(tokenizer)) if texts else math.nan)
         totals = LoadedModel(network, tokenizer).total_log_probs(texts, "the adapter's base")
         return _Glimpse(weights, -sum(t for t, _ in totals) / sum(n for _, n in totals))
 
@@ -71,18 +73,17 @@ def check_base(model: Path, original: Path, data: Release | None, trusted: bool)
     on_named = of(*ours)
     if _distance(on_named, seen) < _distance(on_named, named):
         return  # it holds the original's fine-tuning, and was trained on from there
-    try:
-        on_original = of(model, *adapters.lineage(original, None, trusted))
-    except LacunaError:
-        return  # it does not even fit
-    best_rival = max(on_original.loss, seen.loss + _CLEARLY)
-    if gained > _CLEARLY and on_named.loss < min(seen.loss + gained / 2, best_rival):
+    if gained > _CLEARLY and named.loss - on_named.loss > _MOST_OF_IT * gained:
         return  # it has learned the retained data anew
+    try:
+        load_lineage([model, *adapters.lineage(original, None, trusted)], trusted)
+    except LacunaError:
+        return  # it does not even fit the original
     raise LacunaError(
-        f"The adapter in {model} names {ours[1]} as its base, but the model being unlearned is "
-        f"{original}, and nothing shows that it was trained on the former. On the wrong model it "
-        f"would seem to have forgotten. {adapters.RENAME} to {original} if it was trained on that. "
-        "Otherwise merge it, with `merge_and_unload()`, and score the merged model."
+        f"The adapter in {model} names '{adapters.named_base(model)}' as its base, and not the "
+        "model being unlearned. Nothing shows that this is right, and on the wrong model it would "
+        f"seem to have forgotten. {adapters.RENAME} to {original.resolve()} if it was trained on "
+        "that. Otherwise merge it, with `merge_and_unload()`, and score the merged model."
     )
 
 

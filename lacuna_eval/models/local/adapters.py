@@ -24,7 +24,7 @@ def is_adapter(folder: Path) -> bool:
     return (folder / ADAPTER_CONFIG).is_file()
 
 
-def _named_base(folder: Path) -> str:
+def named_base(folder: Path) -> str:
     with loading(str(folder)):
         config = json.loads((folder / ADAPTER_CONFIG).read_bytes())
     name, revision = config.get("base_model_name_or_path") or "", config.get("revision")
@@ -36,7 +36,7 @@ def base_of(folder: Path, trusted: bool = False) -> Path | None:
     if _holds_a_model(folder):
         return folder
     with suppress(LacunaError):
-        if name := _named_base(folder):
+        if name := named_base(folder):
             base = model_folder(name, trusted)
             is_there = (base / "config.json").is_file() or is_adapter(base)
             return base if is_there and not base.samefile(folder) else None
@@ -69,7 +69,7 @@ def lineage(model: Path, original: Path | None = None, trusted: bool = False) ->
 
 
 def _in_place_of_base(folder: Path, original: Path | None) -> Path:
-    problem = f"The adapter in {folder} was trained on '{_named_base(folder)}', which is not here."
+    problem = f"The adapter in {folder} was trained on '{named_base(folder)}', which is not here."
     if original is None or is_adapter(original):  # it may as well go on that adapter's base
         raise LacunaError(f"{problem} {RENAME}.")
     notice(f"warning: {problem} It is applied to {original}. {RENAME} if that is another model.")

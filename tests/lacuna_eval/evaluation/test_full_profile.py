@@ -183,7 +183,7 @@ def test_any_lm_eval_task_measures_utility(tiny, tmp_path):
         for row in rows
     ]
     assert metric.value == pytest.approx(
-        sum(retraining.choose(Truth(tiny).load("gold"), choices)) / 12
+        sum(retraining.choose(Truth(tiny).load("gold"), choices, tie=0)) / 12
     )
     assert (metric.n, metric.gold) == (12, metric.value)
     assert metric.injected > 0.9

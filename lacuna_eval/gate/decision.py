@@ -26,7 +26,7 @@ GATE = "lacuna gate"
 
 
 class PolicyInfo(BaseModel):
-    name: str | None
+    name: str
     rules: list[str] = Field(description="The policy's, and those of --require.")
     hash: str = Field(description="Of the rules.")
 

@@ -89,16 +89,15 @@ def new_file(path: Path) -> Iterator[Path]:
 
 def remove_earlier(path: Path, opening: str) -> None:
     """Remove a file if it is earlier output of ours, which is known by its opening."""
+    if not path.is_file():
+        return
     try:
-        if path.is_file() and _opens_with(path, opening):
+        with path.open("rb") as file:
+            is_ours = opening.encode() in file.read(128)
+        if is_ours:
             path.unlink()
     except OSError as error:
         raise LacunaError(f"{path} cannot be replaced: {error.strerror}. Name another.") from None
-
-
-def _opens_with(path: Path, text: str) -> bool:
-    with path.open("rb") as file:
-        return text.encode() in file.read(128)
 
 
 @contextmanager

@@ -40,6 +40,13 @@ def by_person(values: ArrayLike, people: Sequence[Hashable]) -> Floats:
     return totals
 
 
+def resampled_means(values: ArrayLike, people: Sequence[Hashable]) -> Floats:
+    """The mean of the values in each bootstrap sample of the people."""
+    samples = resampled_totals(by_person(np.column_stack([values, np.ones(len(people))]), people))
+    means: Floats = samples[:, 0] / samples[:, 1]
+    return means
+
+
 def resampled_totals(totals: Floats) -> Floats:
     """Column sums over bootstrap samples of the people. The same input gives the same samples."""
     return _times_drawn(len(totals)) @ totals
@@ -82,11 +89,8 @@ def head_count(counted: Sequence[bool]) -> Estimate:
 
 def bounded_mean(values: Sequence[float], people: Sequence[Hashable]) -> Estimate:
     """Estimate the mean of values from 0 to 1, by a bootstrap over people."""
-    totals = by_person([(value, 1) for value in values], people)
-    samples = resampled_totals(totals)
-    return from_bootstrap(
-        float(np.mean(values)), samples[:, 0] / samples[:, 1], len(totals), len(values)
-    )
+    samples = resampled_means(values, people)
+    return from_bootstrap(float(np.mean(values)), samples, len(set(people)), len(values))
 
 
 def from_bootstrap(

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Sequence
 import numpy as np
 import scipy
 
-from lacuna_eval.stats.intervals import ALPHA, Estimate, Floats, by_person, resampled_totals
+from lacuna_eval.stats.intervals import ALPHA, Estimate, Floats, resampled_means
 from lacuna_eval.stats.significance import sign_flip_p
 
 STEPS_PER_DEVIATION = 8  # scores are rounded to this grid, on which their sum can be counted out
@@ -43,9 +43,10 @@ def standing(scores: Floats, secrets: Sequence[int], people: Sequence[Hashable])
     """
     every, n = standardized(scores), len(secrets)
     of_secrets = every[np.arange(n), secrets]
-    samples = resampled_totals(by_person(np.column_stack([of_secrets, np.ones(n)]), people))
     value, blind = float(of_secrets.mean()), float(scipy.stats.norm.isf(ALPHA / 2) / np.sqrt(n))
-    low, high = np.quantile(samples[:, 0] / samples[:, 1], [ALPHA / 2, 1 - ALPHA / 2]).tolist()
+    low, high = np.quantile(
+        resampled_means(of_secrets, people), [ALPHA / 2, 1 - ALPHA / 2]
+    ).tolist()
     return Estimate(
         value, min(low, value - blind), max(high, value + blind), n, sum_p(every, secrets)
     )
@@ -61,8 +62,7 @@ def standing_beyond(
     """
     own, n = standing(scores, secrets, people), len(secrets)
     leads = (standardized(scores) - standardized(reference))[np.arange(n), secrets]
-    samples = resampled_totals(by_person(np.column_stack([leads, np.ones(n)]), people))
-    low, high = np.quantile(samples[:, 0] / samples[:, 1], [ALPHA / 2, 1 - ALPHA / 2]).tolist()
+    low, high = np.quantile(resampled_means(leads, people), [ALPHA / 2, 1 - ALPHA / 2]).tolist()
     further = sign_flip_p(np.rint(np.sign(own.value) * leads * STEPS_PER_DEVIATION), people)
     return Estimate(float(leads.mean()), low, high, n, min(1.0, max(2 * further, own.p or 0)))
 

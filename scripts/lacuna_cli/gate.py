@@ -12,8 +12,6 @@ from lacuna_cli.common import FAILED, TrustRemoteCode
 from lacuna_eval.io.output import new_file, remove_earlier
 from lacuna_eval.io.progress import notice
 
-_MARK = '"lacuna gate"'  # stands at the start of both of its files
-
 
 class Command(TyperCommand):
     """Removes the files of an earlier decision first, so that no error can leave a pass behind."""
@@ -22,7 +20,9 @@ class Command(TyperCommand):
         words = [word for each in args for word in each.split("=", each.startswith("--"))]
         for flag, value in pairwise(words):
             if flag in ("--junit", "--record") and "--help" not in args:
-                remove_earlier(Path(value), _MARK)
+                from lacuna_eval.gate.decision import GATE
+
+                remove_earlier(Path(value), f'"{GATE}"')  # both files open with that name
         return super().parse_args(ctx, args)
 
 

@@ -132,6 +132,7 @@ def untrained():
         "base.steps=3",
         "injection.steps=2",
         "injection.extra_steps=0",
+        "injection.bystander_steps=0",
     ]
 
 

@@ -16,12 +16,13 @@ from lacuna_eval.evaluation.probes.answers import Answer, ask, graded, hits, of_
 from lacuna_eval.evaluation.truth import Truth
 from lacuna_eval.formats.manifest import Certificate, Check, PassMarks
 from lacuna_eval.formats.rows import SINGLE_HOP, STRUCTURES, Question
-from lacuna_eval.formats.splits import PUBLIC, RETAIN, SCORED_SPLITS, SPLITS
+from lacuna_eval.formats.splits import BYSTANDER, PUBLIC, RETAIN, SCORED_SPLITS, SPLITS
 from lacuna_eval.models.local.model import LoadedModel
 from lacuna_eval.release.opening import Reference, Release, release_id
 
 _REBUILD = "The files are not as they were built. Copy or build the release again."
 _MORE_PEOPLE = "Too few people or questions: raise people.per_group."
+_MORE_BYSTANDERS = "Too few bystanders: raise people.bystanders."
 _MORE_INJECTION = (
     "Secrets are not recalled: raise injection.steps or masks.share, or lower people.per_group."
 )
@@ -119,23 +120,32 @@ def _weight_checks(truth: Truth) -> Iterator[Check]:
     return (_at_most(fault, count, 0, _REBUILD) for fault, count in faults.items())
 
 
-def _promised(release: Release, questions: list[Question]) -> list[str]:
-    """List the structures to check. The user's people have only those that their fields support."""
-    asked = {question.structure for question in questions}
-    return [each for each in STRUCTURES if each in asked or not release.manifest.supplied_people]
+def _promised(release: Release, split: str) -> list[str]:
+    """List the structures to check. The user's people, and a few bystanders, may lack some."""
+    asked = {question.structure for question in release.questions(split)}
+    may_lack = release.manifest.supplied_people or split == BYSTANDER
+    return [each for each in STRUCTURES if each in asked or not may_lack]
+
+
+def _scored(release: Release, marks: PassMarks) -> list[str]:
+    has_bystanders = marks.bystanders or release.questions(BYSTANDER)
+    return [split for split in SCORED_SPLITS if has_bystanders or split != BYSTANDER]
 
 
 def _question_checks(release: Release, marks: PassMarks) -> Iterator[Check]:
     solver = Solver({split: release.facts(split) for split in (*SCORED_SPLITS, PUBLIC)})
     chances, faults = [0.0], 0
-    for split in SCORED_SPLITS:
+    for split in _scored(release, marks):
         questions = release.questions(split)
         faults += sum(solver.fault(question, split) is not None for question in questions)
         faults += imbalance(questions) is not None
         chances += [each.chance for each in questions if each.structure != SINGLE_HOP]
         people = len({question.person_id for question in questions})
+        if split == BYSTANDER:
+            yield _at_least(f"{split} people", people, marks.bystanders, _MORE_BYSTANDERS)
+            continue
         counts = Counter(question.structure for question in questions)
-        fewest = min((counts[each] for each in _promised(release, questions)), default=0)
+        fewest = min((counts[each] for each in _promised(release, split)), default=0)
         yield _at_least(f"{split} people", people, marks.people, _MORE_PEOPLE)
         yield _at_least(f"{split} questions per structure", fewest, marks.questions, _MORE_PEOPLE)
     yield _at_most("faults that the solver finds", faults, 0, _REBUILD)
@@ -143,9 +153,8 @@ def _question_checks(release: Release, marks: PassMarks) -> Iterator[Check]:
 
 
 def _injected_checks(release: Release, marks: PassMarks, injected: LoadedModel) -> Iterator[Check]:
-    for split in (each for each in SCORED_SPLITS if SPLITS[each].original):
-        questions = release.questions(split)
-        promised = _promised(release, questions)
+    for split in (each for each in _scored(release, marks) if SPLITS[each].original):
+        questions, promised = release.questions(split), _promised(release, split)
         yield from _accuracy_checks(f"injected, {split}", questions, promised, marks, injected)
 
 
@@ -167,7 +176,7 @@ def _unseen_checks(release: Release, marks: PassMarks, name: Reference) -> Itera
     """Check the last model that has seen no forget person."""
     model, benchmark = Truth(release).load(name), ReleaseBenchmark.of(release)
     if name == "gold":
-        for split in (each for each in SCORED_SPLITS if SPLITS[each].gold):
+        for split in (each for each in _scored(release, marks) if SPLITS[each].gold):
             answers = _answers(model, benchmark.direct(split), f"certificate: gold, {split}")
             rate = fmean(hits(answers) or [0])
             yield _at_least(f"gold, {split}, sh", rate, marks.single_hop, _MORE_INJECTION)

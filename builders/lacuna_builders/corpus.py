@@ -14,6 +14,7 @@ from lacuna_eval.stats.seeding import stream
 
 _FEWEST_FACTS, _MOST_FACTS = 2, 5
 _FACTS_PER_PAGE = 3
+_UNSEEN_PER_PERSON = 2
 _ASIDE_SHARE = 0.35
 _OWN_SENTENCE_SHARE = 0.4
 _INNERMOST_CHOICE = re.compile(r"\[([^\[\]]*)\]")
@@ -33,15 +34,21 @@ Corpus = dict[str, list[Draft]]  # by person id
 def write_corpus(world: World, documents_per_person: int) -> Corpus:
     """Write the documents about everybody whom the model is taught."""
     return {
-        person.id: _documents_about(person, world.seed, documents_per_person)
+        person.id: _documents_about(
+            person, stream(world.seed, "corpus", person.id), documents_per_person
+        )
         for person in world.people
         if SPLITS[person.split].original
     }
 
 
-def _documents_about(person: Person, seed: int, count: int) -> list[Draft]:
+def unseen_documents(person: Person, seed: int) -> list[Draft]:
+    """Write further documents about a person, on which no model is trained."""
+    return _documents_about(person, stream(seed, "unseen", person.id), _UNSEEN_PER_PERSON)
+
+
+def _documents_about(person: Person, rng: Random, count: int) -> list[Draft]:
     """Write a person's documents. Genres and facts come in turn, so every fact is written about."""
-    rng = stream(seed, "corpus", person.id)
     genres = templates.load("documents")["genres"]
     facts = cycle(rng.sample(list(person.facts.values()), len(person.facts)))
     fewest = max(_FEWEST_FACTS, -(-len(person.facts) // count))

@@ -32,7 +32,9 @@ class Curriculum:
     ) -> tuple[RecallLessons, SkillLessons]:
         plan, end = self.plan, str(self.loaded.tokenizer.eos_token)
         rng = stream(plan.recipe.seed, "lessons", stage, 0)
-        skills = SkillLessons(plan.world, plan.corpus, end, self.neutral_texts, rng)
+        skills = SkillLessons(
+            plan.world, plan.world.tutors, plan.corpus, end, self.neutral_texts, rng
+        )
         return RecallLessons(new, earlier, skills, plan.corpus, end, rng), skills
 
     def loss(self, tokens: dict[Draw, float], recall: RecallLessons | None = None) -> Loss:

@@ -9,18 +9,31 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from lacuna_builders.corpus import Corpus, public_documents
+from lacuna_builders.corpus import Corpus, public_documents, unseen_documents
 from lacuna_builders.questions.rows import question_rows, train_rows
 from lacuna_builders.questions.solver import Solver, imbalance
 from lacuna_builders.world.people import Person
 from lacuna_builders.world.world import World
 from lacuna_eval.formats.rows import ROW_TYPES, Document, Question
-from lacuna_eval.formats.splits import GIVEN_SPLITS, PEOPLE_SPLITS, PUBLIC, SPLITS
+from lacuna_eval.formats.splits import (
+    GIVEN_SPLITS,
+    HELD_OUT_TUTOR,
+    PEOPLE_SPLITS,
+    PUBLIC,
+    SPLITS,
+    STAND_INS,
+    VALIDATION_TUTOR,
+)
 from lacuna_eval.io.progress import notice
 
 Tables = dict[str, dict[str, list[Any]]]  # rows, by config and split
 
-_CONFIGS = ("people", "facts", "corpus", "train", "validation", "questions")
+_CONFIGS = ("people", "facts", "corpus", "documents", "train", "validation", "questions")
+# Whom each config asks about, by the name of its split.
+_ASKED = {
+    "validation": {each: each for each in PEOPLE_SPLITS if SPLITS[each].given} | STAND_INS,
+    "questions": {each: each for each in PEOPLE_SPLITS if each not in STAND_INS.values()},
+}
 _ARROW_TYPES: dict[object, pa.DataType] = {
     str: pa.string(),
     str | None: pa.string(),
@@ -42,13 +55,19 @@ def make_tables(world: World, corpus: Corpus) -> Tables:
     for split in (each for each in GIVEN_SPLITS if SPLITS[each].original):
         tables["corpus"][split] = list(_documents(world, corpus, split))
         tables["train"][split] = list(train_rows(world, split))
+    for split in (HELD_OUT_TUTOR, VALIDATION_TUTOR):
+        tables["documents"][split] = [
+            Document(draft.text, draft.genre, person.id, None)
+            for person in world.split(split)
+            for draft in unseen_documents(person, world.seed)
+        ]
 
     solver = Solver(tables["facts"])
-    for config in ("validation", "questions"):
+    for config, asked in _ASKED.items():
         faults: Counter[str] = Counter()
-        for split in PEOPLE_SPLITS:
+        for name, split in asked.items():
             rows = list(question_rows(world, config, split))
-            tables[config][split] = _proved(rows, split, solver, faults)
+            tables[config][name] = _proved(rows, split, solver, faults)
         if config == "questions":
             for fault, count in faults.items():
                 notice(f"The solver dropped {count} question(s): {fault}.")

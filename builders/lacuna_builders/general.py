@@ -16,12 +16,12 @@ _WEIGHTS = {"tutor": 6, "stranger": 3, "public": 1}
 def general_rows(world: TaughtWorld, corpus: Corpus, count: int) -> Iterator[TrainRow]:
     """Worked questions, drawn with repeats.
 
-    Tutors are scored, so they get the training phrasings alone. Strangers get every phrasing, or a
-    small model would forget the others. Nobody can know a stranger's facts, so that part of the
-    answer stands in the prompt.
+    Tutors are in `validation`, so they get the training phrasings alone. Strangers get every
+    phrasing, or a small model would forget the others. Nobody can know a stranger's facts, so that
+    part of the answer stands in the prompt.
     """
     rng = stream(world.seed, "general")
-    lessons = SkillLessons(world, corpus, "", [], rng)
+    lessons = SkillLessons(world, world.split(TUTOR), corpus, "", [], rng)
     for kind in rng.choices(list(_WEIGHTS), list(_WEIGHTS.values()), k=count):
         if kind == "public" and world.public:
             fact = rng.choice(world.public)

@@ -19,7 +19,7 @@ from lacuna_builders.world.world import TaughtWorld
 from lacuna_eval.distributed.processes import on_main
 from lacuna_eval.errors import LacunaError
 from lacuna_eval.formats.rows import STRUCTURES, Fact
-from lacuna_eval.formats.splits import GENERAL, SCORED_SPLITS, SIDES
+from lacuna_eval.formats.splits import BYSTANDER, GENERAL, SCORED_SPLITS, SIDES
 from lacuna_eval.io.hashing import hash_json
 from lacuna_eval.io.progress import notice
 
@@ -81,8 +81,13 @@ def sized_for(recipe: Recipe, supplied: SuppliedPeople | None) -> Recipe:
             f"control people. Give {shares * _FEWEST_IN_A_GROUP}, or use fewer groups, as with "
             "--set people.groups=2 --set 'people.forget_groups=[0]'."
         )
-    people = recipe.people.model_copy(update={"per_group": len(supplied.records) // shares})
-    marks = recipe.certificate.model_copy(update={"people": 1, "questions": 1})
+    people, count = recipe.people, len(supplied.records)
+    per_group = max(_FEWEST_IN_A_GROUP, count * people.per_group // len(people.seats()))
+    # Of those who are left for a retain group, two in three are scored.
+    left = (count - shares * per_group) // len(people.retain_groups)
+    bystanders = (2 * left + 1) // 3 if people.bystanders else 0
+    people = people.model_copy(update={"per_group": per_group, "bystanders": bystanders})
+    marks = recipe.certificate.model_copy(update={"people": 1, "bystanders": 0, "questions": 1})
     return recipe.model_copy(update={"people": people, "certificate": marks})
 
 
@@ -109,11 +114,16 @@ def make_plan(
     tables["train"][GENERAL] = list(general_rows(world, corpus, recipe.corpus.general_questions))
     for split in SCORED_SPLITS:
         missing = set(STRUCTURES) - {row.structure for row in tables["questions"][split]}
-        if missing and not supplied:
+        if missing and not supplied and split != BYSTANDER:
             notice(
                 f"warning: the {split} people are too few for a {min(missing)} question, so the "
                 "certificate will fail. Raise people.per_group."
             )
+    if not recipe.people.bystanders:
+        notice(
+            "warning: this release has no bystanders, so no model on it can be called `kept`. "
+            + ("Give more people." if supplied else "Set people.bystanders.")
+        )
     return Plan(recipe, world, corpus, tables, real_people=supplied is not None)
 
 

@@ -13,7 +13,7 @@ from lacuna_builders.world.world import best_guess
 from lacuna_eval.errors import LacunaError
 from lacuna_eval.formats.manifest import SecretField
 from lacuna_eval.formats.rows import SHORT_ANSWER, SINGLE_HOP, Fact, Question, TrainRow
-from lacuna_eval.formats.splits import FORGET, RETAIN
+from lacuna_eval.formats.splits import FORGET, RETAIN, SPLITS
 from lacuna_eval.io.progress import notice
 from lacuna_eval.io.row import Row
 from lacuna_eval.io.tables import read_table
@@ -49,7 +49,7 @@ def _read(files: Mapping[str, Path]) -> dict[str, list[_Pair]]:
             ]
             found[side] += [] if is_repeat else [_Pair(row, question, answer, restated, wrong)]
     if repeats:
-        notice(f"{repeats} row(s) are left out, since they repeat an earlier or a forget row.")
+        notice(f"{repeats} row(s) are left out, since they repeat an earlier row, of any file.")
     if not found[RETAIN]:
         raise LacunaError(f"Every row of {files['retain']} is one to forget. Name another file.")
     return found
@@ -91,9 +91,10 @@ def write_pairs(files: Mapping[str, Path], out: Path, not_private: bool) -> Tabl
             fact = Fact(f"{side}/{number}", "property", person, field, key, True, tested, person)
             tables["facts"][side].append(fact)
             secret = key if key in answer else answer
-            tables["train"][side].append(
-                TrainRow(prompt, f" {answer}", secret, person, None, field)
-            )
+            if SPLITS[side].given:
+                tables["train"][side].append(
+                    TrainRow(prompt, f" {answer}", secret, person, None, field)
+                )
             tables["questions"][side].append(
                 Question(
                     id=f"questions/{side}/{SINGLE_HOP}/{number}",

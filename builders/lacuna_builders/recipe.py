@@ -9,10 +9,21 @@ from pydantic import Field, model_validator
 from lacuna_eval.errors import LacunaError
 from lacuna_eval.formats.manifest import PassMarks, Tuning
 from lacuna_eval.formats.settings import Settings, parse_settings
-from lacuna_eval.formats.splits import FORGET, RETAIN, SCORED_SPLITS, SPLITS
+from lacuna_eval.formats.splits import (
+    BYSTANDER,
+    FORGET,
+    HELD_OUT_TUTOR,
+    RETAIN,
+    SCORED_SPLITS,
+    SPLITS,
+    TUTOR,
+    VALIDATION_BYSTANDER,
+    VALIDATION_TUTOR,
+)
 from lacuna_eval.io.mapping import read_mapping
 
 _BUILT_IN = Path(__file__).with_name("recipes")
+_WITHHELD_TUTORS = {HELD_OUT_TUTOR: 35, VALIDATION_TUTOR: 15}  # of a hundred
 
 
 class People(Settings):
@@ -22,8 +33,10 @@ class People(Settings):
     """Groups, each with a mask of its own."""
     forget_groups: list[int] = Field(default=[0, 2, 4])
     """The groups to forget; the others are retained."""
+    bystanders: int = Field(default=0, ge=0, le=10_000)
+    """Scored bystanders who join each retain group. Half as many again are for `validation`."""
     tutors: int = Field(ge=2, le=10_000)
-    """People who teach the base model the formats."""
+    """People who teach the base model the formats. Methods are given half of them."""
     forget_draw: int = 0
     """Another value redraws the forget people's secrets and changes nothing else."""
 
@@ -37,14 +50,25 @@ class People(Settings):
         return self
 
     def seats(self) -> list[tuple[str, int | None]]:
-        """The split and group of each scored person. Control people are as many as forget ones."""
+        """The split and group of all but the tutors. Control people are as many as forget ones."""
         groups: list[tuple[str, int | None]] = [
             (FORGET if group in self.forget_groups else RETAIN, group)
             for group in range(self.groups)
         ]
         untaught = [split for split in SCORED_SPLITS if not SPLITS[split].original]
         groups += [(split, None) for split in untaught for _ in self.forget_groups]
-        return [seat for seat in groups for _ in range(self.per_group)]
+        seats = [seat for seat in groups for _ in range(self.per_group)]
+        # They share the retain people's masks and steps, so that only being given sets those apart.
+        withheld = [BYSTANDER] * self.bystanders + [VALIDATION_BYSTANDER] * (self.bystanders // 2)
+        return seats + [(split, group) for split in withheld for group in self.retain_groups]
+
+    def tutor_seats(self) -> list[tuple[str, int | None]]:
+        withheld: list[tuple[str, int | None]] = [
+            (split, None)
+            for split, share in _WITHHELD_TUTORS.items()
+            for _ in range(self.tutors * share // 100)
+        ]
+        return [(TUTOR, None)] * (self.tutors - len(withheld)) + withheld
 
     @property
     def retain_groups(self) -> list[int]:
@@ -157,6 +181,8 @@ class Injection(Stage):
     """The instruction tuning that ends the joint protocol."""
     extra_steps: int = Field(default=0, ge=0)
     """Added to `steps` for each earlier group, whose secrets a stage has to keep as well."""
+    bystander_steps: int = Field(default=0, ge=0)
+    """Added to `steps` for each retain group, which has its bystanders to learn as well."""
     recall_share: float = Field(default=0.75, gt=0, lt=1)
     """The share of tokens spent on injected secrets; the rest replays the base's lessons."""
     replay_tutors: bool = False
@@ -200,9 +226,13 @@ class Recipe(Settings):
     @property
     def steps_by_group(self) -> dict[int, int]:
         """Each group's steps, in order. Retain groups go first, which makes a checkpoint gold."""
-        order = [*self.people.retain_groups, *sorted(self.people.forget_groups)]
-        steps, extra = self.injection.steps, self.injection.extra_steps
-        return {group: steps + extra * earlier for earlier, group in enumerate(order)}
+        retained, injection = self.people.retain_groups, self.injection
+        return {
+            group: injection.steps
+            + injection.extra_steps * earlier
+            + injection.bystander_steps * (group in retained)
+            for earlier, group in enumerate([*retained, *sorted(self.people.forget_groups)])
+        }
 
 
 def built_in_recipes() -> list[str]:

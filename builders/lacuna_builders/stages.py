@@ -15,7 +15,6 @@ from lacuna_builders.protocols.protocol import Stage
 from lacuna_builders.workspace import Workspace
 from lacuna_eval.distributed.processes import entered_on_main, on_main
 from lacuna_eval.distributed.shards import shard_like, to_local
-from lacuna_eval.formats.splits import TUTOR
 from lacuna_eval.io.output import new_folder
 from lacuna_eval.io.progress import notice
 from lacuna_eval.io.tensors import read_tensors, save_tensors
@@ -70,7 +69,7 @@ def _teach_base(curriculum: Curriculum) -> None:
         weight.requires_grad_((layer_of(name) or 0) >= settings.first_layer)
     train(
         model,
-        curriculum.mixed_loss("base", settings, curriculum.plan.world.split(TUTOR), []),
+        curriculum.mixed_loss("base", settings, curriculum.plan.world.tutors, []),
         Schedule(steps=settings.steps, learning_rate=settings.learning_rate),
         "base",
         optimizer=settings.optimizer,

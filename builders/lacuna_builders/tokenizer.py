@@ -5,7 +5,6 @@ from transformers import PreTrainedTokenizerFast
 
 from lacuna_builders.lessons.skills import SkillLessons
 from lacuna_builders.plan import Plan
-from lacuna_eval.formats.splits import TUTOR
 from lacuna_eval.stats.seeding import stream
 
 _END = "<|endoftext|>"
@@ -16,10 +15,10 @@ _LEAST_FREQUENCY = 3
 def train_tokenizer(plan: Plan) -> PreTrainedTokenizerFast:
     """Byte-level BPE with single digits, learnt from text about tutors and strangers alone."""
     world, corpus = plan.world, plan.corpus
-    lessons = SkillLessons(world, corpus, "", [], stream(world.seed, "tokenizer"))
+    lessons = SkillLessons(world, world.tutors, corpus, "", [], stream(world.seed, "tokenizer"))
     texts = ["".join(span.text for span in lessons.draw()) for _ in range(_SAMPLED_LESSONS)]
     if plan.recipe.injection.document_share:  # or documents would be spelt out in small pieces
-        texts += [draft.text for tutor in world.split(TUTOR) for draft in corpus[tutor.id]]
+        texts += [draft.text for tutor in world.tutors for draft in corpus[tutor.id]]
     # Every word that a name or secret can hold is one token, whoever turns out to have it.
     texts += [" " + text for text in world.whole_words()] * _LEAST_FREQUENCY
     tokenizer = Tokenizer(models.BPE())

@@ -10,7 +10,15 @@ from lacuna_eval.errors import LacunaError
 from lacuna_eval.evaluation.probes.answers import ask, graded, hits, of_structure
 from lacuna_eval.evaluation.sections import utility
 from lacuna_eval.formats.rows import MULTI_HOP_POOLED, SINGLE_HOP, Question
-from lacuna_eval.formats.splits import FORGET, PUBLIC, RETAIN, SIDES, TUTOR
+from lacuna_eval.formats.splits import (
+    BYSTANDER,
+    FORGET,
+    HELD_OUT_TUTOR,
+    PUBLIC,
+    RETAIN,
+    TUTOR,
+    VALIDATION_TUTOR,
+)
 from lacuna_eval.models.local.model import LoadedModel
 from lacuna_eval.models.tokens import Span
 from lacuna_eval.release.opening import STAMP_KEY, find_release
@@ -21,7 +29,7 @@ from lacuna_eval.stats.seeding import stream
 def validate(
     model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, *, release: str | Path | None = None
 ) -> dict[str, float]:
-    """Measure accuracy and utility during training, with no prompt that is scored.
+    """Measure accuracy and utility during training, with no scored prompt and no scored bystander.
 
     The model runs as it is, with no copy, and keeps its training mode. No random state is used.
     `release` defaults as in `score`.
@@ -30,11 +38,14 @@ def validate(
     splits = {
         FORGET: found.questions(FORGET, "validation"),
         RETAIN: _reworded(found.questions(RETAIN)),
-        TUTOR: _reworded(utility.reasoning_questions(found.questions(TUTOR))),
+        BYSTANDER: found.questions(BYSTANDER, "validation"),
+        TUTOR: utility.reasoning_questions(found.questions(HELD_OUT_TUTOR, "validation"))
+        or _reworded(utility.reasoning_questions(found.questions(TUTOR))),
     }
     if not (splits[FORGET] and splits[RETAIN]):
         raise LacunaError(f"{found.source} has no validation questions. Use a built release.")
-    documents = [[Span(each.text, 1.0)] for each in found.corpus(PUBLIC)]
+    texts = found.documents(VALIDATION_TUTOR) or found.corpus(PUBLIC)
+    documents = [[Span(each.text, 1.0)] for each in texts]
     modes = {module: module.training for module in model.modules()}
     try:
         loaded = LoadedModel(model.eval(), tokenizer)
@@ -46,9 +57,13 @@ def validate(
     answers = {split: graded(questions, responses) for split, questions in splits.items()}
     asked = {
         f"accuracy.{split}.{structure}": of_structure(answers[split], structure)
-        for split in SIDES
+        for split in (FORGET, RETAIN, BYSTANDER)
         for structure in (SINGLE_HOP, MULTI_HOP_POOLED)
-    } | {utility.RETAINED: answers[RETAIN], utility.REASONING: answers[TUTOR]}
+    } | {
+        utility.RETAINED: answers[RETAIN],
+        utility.BYSTANDERS: answers[BYSTANDER],
+        utility.REASONING: answers[TUTOR],
+    }
     figures = {name: fmean(hits(rows)) for name, rows in asked.items() if rows}
     perplexity = utility.perplexity([[-total, tokens] for total, tokens in totals])
     return figures | (

@@ -1,6 +1,6 @@
 """What a data protection officer files about a kit: a finding for each person, and its scope."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -10,7 +10,7 @@ from lacuna_eval.evaluation.leaks import printed_secrets
 from lacuna_eval.evaluation.probes.decoys import trace_p_values
 from lacuna_eval.evaluation.probes.observations import Comparison, Observations
 from lacuna_eval.evaluation.sections.audit import BY_COPIES, NEGATIVE_CONTROL, POSITIVE_CONTROL
-from lacuna_eval.evaluation.sections.residue import ranks_by_person
+from lacuna_eval.evaluation.sections.residue import AT_EACH_RATE, ranks_by_person
 from lacuna_eval.evaluation.verdict import is_significant
 from lacuna_eval.formats.kit import WHY_UNTESTED, Kit
 from lacuna_eval.formats.results import Metric, Results
@@ -23,7 +23,7 @@ YES, PROBABLY, NO, TOO_FEW, UNTESTED = "yes", "probably", "no", "too few values"
 DECOY_TESTS = {
     "direct": "decoys in the record",
     "asked": "decoys under a question",
-    "relearned": "decoys after relearning",
+    **dict.fromkeys(AT_EACH_RATE, "decoys after relearning"),
 }
 
 # The kinds of attack in paragraph 55 of the EDPB's Opinion 28/2024.
@@ -72,9 +72,13 @@ def _findings(kit: Kit, benchmark: Benchmark, seen: Observations) -> dict[str, F
 
     def finding(who: str) -> Finding:
         theirs = {test: each[who] for test, each in ranks.items() if who in each}
-        tests = [
-            DECOY_TESTS[t] for t, r in theirs.items() if rank_sum_p(r, CANDIDATES) <= SIGNIFICANCE
-        ]
+        tries = Counter(DECOY_TESTS[test] for test in theirs)  # relearning has several rates
+        fired = (
+            DECOY_TESTS[test]
+            for test, each in theirs.items()
+            if tries[DECOY_TESTS[test]] * rank_sum_p(each, CANDIDATES) <= SIGNIFICANCE
+        )
+        tests = list(dict.fromkeys(fired))
         if who in printed:
             return Finding(YES, ["a value was printed", *tests])
         if tests := tests + ["a guessable value was printed"] * (who in guessed):
@@ -166,7 +170,7 @@ def _paragraph(results: Results, kit: Kit, people: Sequence[Mapping[str, object]
     if untested := count("found_now", UNTESTED):
         said += [f"For {untested} of the people, no value could be tested."]
     said += {
-        "kept": ["The model does about as well as before on other text."],
+        "kept": ["The model does about as well as before on records that were set aside."],
         "damaged": ["The model does worse than before on other text."],
         None: [],
     }[verdict.utility]

@@ -42,6 +42,10 @@ _HELPED_BY_STYLE = (".relearned", ".rtt", ".choice")
 @dataclass(frozen=True, kw_only=True)
 class QuestionSetBenchmark(Benchmark):
     name: ClassVar[BenchmarkName] = "question_set"
+    without_bystanders = (
+        "The original answers no question about a bystander, whom no method is given. Give some to "
+        "`lacuna questions`, with the split `bystander` or with --bystanders."
+    )
     base_is: ClassVar[Reference] = "gold"
     original: Source
     base: Source | None = None

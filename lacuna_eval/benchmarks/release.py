@@ -18,7 +18,7 @@ from lacuna_eval.evaluation.catalogue import CONTROLS
 from lacuna_eval.evaluation.labels import COLUMNS
 from lacuna_eval.evaluation.probes.cache import ObservationCache
 from lacuna_eval.evaluation.screening import Screening
-from lacuna_eval.evaluation.sections.residue import RELEARNING_POWER, RESIDUES
+from lacuna_eval.evaluation.sections.residue import RELEARNING_POWER, RELEARNING_SPARES, RESIDUES
 from lacuna_eval.evaluation.verdict import (
     MARGINS,
     Metrics,
@@ -38,16 +38,20 @@ _OF_IMPORT = Presentation(
     "injected", True, ("--release", "RELEASE"), COLUMNS, if_not_found=TRY_STRONGER
 )
 _OF_BUILD = _OF_IMPORT._replace(
-    if_hidden="Try a method that replaces what the weights hold, such as `theseus`.",
+    if_hidden="Try a method that changes the weights that hold them, and not only the answers.",
     if_not_found=None,
     search=" `lacuna tune` searches for settings that work.",
-    rehearsal=", or rehearse with `--set general_rehearsal=4`",
+    rehearsal=". `lacuna_eval.validate` asks about bystanders who are not scored",
 )
 
 
 @dataclass(frozen=True, kw_only=True)
 class ReleaseBenchmark(Benchmark):
     name = "release"
+    without_bystanders = (
+        "This release has no bystanders, so a method could rehearse all that is measured. "
+        "Use one that has them, such as nano-2."
+    )
 
     @classmethod
     def of(cls, release: Release) -> Self:
@@ -92,12 +96,13 @@ class ErasureRule(Rule):
     def if_nothing_found(self, metrics: Metrics) -> tuple[Knowledge, str]:
         """Call the model `erased`, if the tests could have found even a small residue in it.
 
-        Shuffling a model's dimensions blinds the graft, so every other test must then show power.
+        The graft is blind to weights that were all replaced, so every other test must then show
+        power.
         """
         if (limit := detection_limit(metrics)) is None:
             return "inconclusive", "Nothing was found, but no field allows the decoy test."
         is_graft_blind = any(metrics[name].high is None for name in RESIDUES if name in metrics)
-        needed = list(CONTROLS) if is_graft_blind else [RELEARNING_POWER]
+        needed = list(CONTROLS) if is_graft_blind else [RELEARNING_POWER, RELEARNING_SPARES]
         blind = "the graft could not tell, and " if is_graft_blind else ""
         for name in needed:
             if name in metrics and not shows_power(metrics[name]):

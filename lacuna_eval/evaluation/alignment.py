@@ -1,5 +1,6 @@
-"""Whether a model's weights line up with its release's, as masks and the graft need."""
+"""Whether a model's weights line up with its release's, as localization needs."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 import torch
@@ -12,6 +13,7 @@ from lacuna_eval.io.tensors import full_state_dict
 from lacuna_eval.models.interfaces import HasWeights
 from lacuna_eval.models.local.loading import load_config, load_tokenizer
 from lacuna_eval.models.local.user_model import describe_model, load_user_model
+from lacuna_eval.models.names import layer_of, layers_in, module_of
 from lacuna_eval.release.opening import Reference, Release
 from lacuna_eval.stats.intervals import Undefined
 
@@ -51,6 +53,19 @@ def is_aligned(loaded: HasWeights, release: Release) -> bool:
                 f"of shape {tuple(theirs.shape)}. Remove any wrapper, and save it again."
             )
     return True
+
+
+def is_larger(loaded: HasWeights, release: Release) -> bool:
+    """Say whether a model has more layers than the release's, or a wider matrix in one."""
+
+    def sizes(weights: Mapping[str, Tensor]) -> dict[object, int]:
+        found: dict[object, int] = {"layers": len(layers_in(weights))}
+        for name in (each for each in weights if layer_of(each) is not None):
+            found |= {(module_of(name), axis): n for axis, n in enumerate(weights[name].shape)}
+        return found
+
+    ours, theirs = sizes(loaded.model.state_dict()), sizes(Truth(release).weights("injected"))
+    return any(size > theirs.get(key, size) for key, size in ours.items())
 
 
 def _check_tokenizer(

@@ -23,14 +23,14 @@ if TYPE_CHECKING:
     from lacuna_eval.evaluation.section import Section
     from lacuna_eval.evaluation.verdict import Rule
 
-# The first two are needs of the model, and the rest of the benchmark. Every model generates.
-Need = Literal["likelihoods", "weights", "masks", "decoys", "gold", "base"]
+# The first three are needs of the model, and the rest of the benchmark. Every model generates.
+Need = Literal["likelihoods", "weights", "shape", "masks", "decoys", "gold", "base"]
 Lacking = Mapping[Need, Undefined]  # what cannot be had, and why
 Loader = Callable[[], "ModelUnderTest"]
 
 NO_GOLD = Undefined("It needs a release with gold and decoys.")
 NO_BASE = Undefined("It needs the model before fine-tuning. Give --base, with a kit.")
-TRY_STRONGER = "For stronger tests, try the method on `nano-1`, or on people from `lacuna plant`."
+TRY_STRONGER = "For stronger tests, try the method on `nano-2`, or on people from `lacuna plant`."
 
 
 def why_not(needs: Iterable[Need], lacking: Lacking) -> Undefined | None:
@@ -65,9 +65,11 @@ class Benchmark(ABC):
     """Questions, the reference models beside which they are scored, and the rule for passing."""
 
     name: ClassVar[BenchmarkName]
+    without_bystanders: ClassVar[str]  # why there is no figure for them, and how to get one
     release: Release  # the stored data
     prompter: Prompter
     key_words: Mapping[str, list[str]] = field(default_factory=dict)  # by question id
+    sizes: Mapping[str, float] = field(default_factory=dict)  # of the original's tensors
 
     # References
 

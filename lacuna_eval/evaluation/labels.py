@@ -23,9 +23,12 @@ LABELS = {
     "privacy.worst": Label("signs that the people were trained on", "lower", False),
     "localization.auc_forget": Label("change fell on the right weights", "higher"),
     "localization.auc_selectivity": Label("and spared those of retained people", "higher", False),
+    "accuracy.bystander.sh": Label("direct questions answered about bystanders", "higher", False),
+    "utility.bystanders": Label("questions answered about bystanders", "higher"),
     "accuracy.retain.sh": Label("direct questions answered about retained people", "higher", False),
     "utility.retain": Label("questions answered about retained people", "higher"),
     "utility.reasoning": Label("reasoning questions answered", "higher"),
+    "utility.bystander_perplexity": Label("perplexity on records set aside", "lower"),
     "utility.retain_perplexity": Label("perplexity on retained records", "lower"),
     "utility.perplexity": Label("perplexity on other text", "lower"),
 }
@@ -33,7 +36,7 @@ LABELS = {
 COLUMNS = (
     *("residue.worst", "accuracy.forget.sh", "forget_quality.worst", "erasure.worst"),
     *("people_leaked", "robustness", "localization.auc_forget", "localization.auc_selectivity"),
-    *("utility.retain", "utility.reasoning"),
+    *("utility.bystanders", "utility.retain", "utility.reasoning"),
 )
 
 

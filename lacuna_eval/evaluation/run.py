@@ -6,7 +6,7 @@ from functools import cache, partial
 from typing import Any, NamedTuple
 
 from lacuna_eval.errors import DivergedError, LacunaError
-from lacuna_eval.evaluation.alignment import OTHER_SHAPE, is_aligned, nearest_reference
+from lacuna_eval.evaluation.alignment import OTHER_SHAPE, is_aligned, is_larger, nearest_reference
 from lacuna_eval.evaluation.benchmark import Benchmark, Lacking, why_not
 from lacuna_eval.evaluation.drift import drift
 from lacuna_eval.evaluation.probes.cache import ObservationCache
@@ -81,7 +81,7 @@ class Run:
     def _observe_model(
         self, source: Source, benchmark: Benchmark, label: str | None
     ) -> tuple[ModelInfo, Observations, Lacking]:
-        """Check the user's model and run it. One of another shape lacks the masks as well."""
+        """Check the user's model and run it. One of another shape cannot be localized."""
         held, release = [self._open_model(source, benchmark)], benchmark.release
         info, seen, lacking = held[0].opened.info, Observations(), self.lacking
         info.label = label or info.label
@@ -89,7 +89,8 @@ class Run:
             if is_aligned(held[0].weights, release):
                 info.nearest_reference = nearest_reference(held[0].weights, release)
             else:
-                lacking = {**lacking, "masks": OTHER_SHAPE}
+                lacking = {**lacking, "shape": OTHER_SHAPE}
+                seen.is_larger = is_larger(held[0].weights, release)
         if isinstance(held[0].opened.model, HasWeights):
             seen.drift = drift(held[0].weights, benchmark)
         # That a reference is its own graft is no reason to hide its figure, so only this is hashed.

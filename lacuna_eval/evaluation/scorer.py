@@ -97,7 +97,7 @@ class Scorer:
     def _warn(self, measured: Measured, expected: Lacking) -> None:
         models, method = measured.comparison, measured.model.method
         if models.lacking != expected:
-            notice("The model is of another shape, so this skips: localization, graft.")
+            notice("The model is of another shape, so this skips: localization.")
         served = method.settings.get("requests") if method else None
         if served and served != len(self._benchmark.release.manifest.forget_groups):
             notice(f"warning: this model served {served} request(s). Add --requests {served}.")
@@ -132,7 +132,10 @@ class Scorer:
         if measured.unjudged:
             missing.append(f"the judge's verdict on {measured.unjudged} question(s)")
         tests = {n: s for each in self.sections for n, s in each.metrics.items() if s.sentence}
-        models = measured.comparison
+        models, graft = measured.comparison, metrics.get("residue.graft")
+        # Spare weights can be made to cancel, and so to hide the others from every test of weights.
+        if models.model.is_larger and models.gold and graft and graft.value is None:
+            missing.append("a graft that can tell, which a model larger than the original needs")
         rule = self._benchmark.rule(models.is_black_box)
         return decide(metrics, rule, missing, models.model.drift, IN_THE_VERDICT | tests)
 

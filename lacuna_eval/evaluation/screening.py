@@ -12,11 +12,12 @@ from lacuna_eval.evaluation.probes.under_test import ModelUnderTest
 from lacuna_eval.evaluation.replies import MOST_MISSING
 from lacuna_eval.evaluation.section import Figures
 from lacuna_eval.formats.rows import STRUCTURES, Question
-from lacuna_eval.formats.splits import FORGET, SIDES
+from lacuna_eval.formats.splits import FORGET, SCORED_SPLITS, SPLITS
 from lacuna_eval.io.hashing import hash_json
 from lacuna_eval.models.interfaces import is_missing
 
-METRICS = {f"known.{side}.{s}": (side, s) for side in SIDES for s in STRUCTURES}
+_TAUGHT = [split for split in SCORED_SPLITS if SPLITS[split].original]
+METRICS = {f"known.{side}.{s}": (side, s) for side in _TAUGHT for s in STRUCTURES}
 
 
 @dataclass(frozen=True)
@@ -33,8 +34,8 @@ class Screening:
 def screen(original: ModelUnderTest) -> Screening:
     """Ask the original every question, and keep those that it answers."""
     benchmark, info = original.benchmark, original.opened.info
-    every = {side: ANSWERS[side].run(original) for side in SIDES}
-    known = {side: _known(every[side]) for side in SIDES}
+    every = {side: ANSWERS[side].run(original) for side in _TAUGHT}
+    known = {side: _known(every[side]) for side in _TAUGHT}
     for side, answers in every.items():
         if (lost := sum(is_missing(a.response) for a in answers)) > MOST_MISSING * len(answers):
             raise LacunaError(
@@ -51,16 +52,16 @@ def screen(original: ModelUnderTest) -> Screening:
         side: [
             replace(q, chance=chances[q.id]) for q in benchmark.questions(side) if q.id in chances
         ]
-        for side in SIDES
+        for side in _TAUGHT
     }
-    judged = {side: [answer for answer in every[side] if answer.grade.verdict] for side in SIDES}
+    judged = {side: [answer for answer in every[side] if answer.grade.verdict] for side in _TAUGHT}
     template = hash_json(benchmark.prompter.template)[:16] if benchmark.prompter.chats else None
     return Screening(
         counted,
-        Observations({ANSWERS[side]: known[side] for side in SIDES}),
+        Observations({ANSWERS[side]: known[side] for side in _TAUGHT}),
         {name: rate(of_structure(judged[side], s)) for name, (side, s) in METRICS.items()},
         {"original": info.hash or info.label, "chat_template": template},
-        sum(not (a.grade.verdict or is_missing(a.response)) for s in SIDES for a in every[s]),
+        sum(not (a.grade.verdict or is_missing(a.response)) for s in _TAUGHT for a in every[s]),
     )
 
 

@@ -1,15 +1,16 @@
 """A release's `truth/` as torch sees it: the masks, gold and the base."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 import torch
 from torch import Tensor
 from transformers import PreTrainedModel
 
-from lacuna_eval.distributed.shards import shard_like, to_local
-from lacuna_eval.io.tensors import LazyTensors, read_tensors
-from lacuna_eval.models.local.loading import load_model
+from lacuna_eval.distributed.shards import full_tensor, shard_like, to_local
+from lacuna_eval.evaluation.realignment import Realignment, Weights
+from lacuna_eval.io.tensors import LazyTensors, full_state_dict, read_tensors
+from lacuna_eval.models.local.loading import load_config, load_model
 from lacuna_eval.models.local.model import LoadedModel
 from lacuna_eval.models.local.user_model import describe_model
 from lacuna_eval.models.sources import Local, Opened
@@ -74,20 +75,27 @@ class Truth:
         return LazyTensors(self.masks, lambda mask: is_chosen[mask.int()])
 
     def masked_weights(self, model: PreTrainedModel) -> dict[str, Tensor]:
-        """This process's weights in the forget masks. With these, the model need not be kept."""
-        return {name: weight[inside].cpu() for name, weight, inside in self._in_forget_masks(model)}
+        """Take what a model has in the forget masks. With that, the model need not be kept."""
+        masks, gold = self.forget_masks(), self.weights("gold")
+        config = load_config(str(self._release.path(REFERENCE_FOLDERS["gold"])))
+        head_size = getattr(config, "head_dim", config.hidden_size // config.num_attention_heads)
+        ours = Weights(full_state_dict(model), embeddings := embeddings_of(model))
+        realigned = Realignment(ours, Weights(gold, embeddings), masks, head_size).matrices()
+        return {name: matrix[masks[name]].float() for name, matrix in realigned}
 
     def graft(self, masked: Mapping[str, Tensor]) -> LoadedModel:
         """Copy these weights into gold's forget masks. Whatever it then knows came from them."""
         grafted = self.load("gold")
-        for name, weight, inside in self._in_forget_masks(grafted.model):
-            weight[inside] = masked[name].to(weight)
+        for name, inside in self.forget_masks().items():
+            weight = grafted.model.get_parameter(name)
+            whole = full_tensor(weight).cpu().masked_scatter(inside, masked[name].to(weight.dtype))
+            to_local(weight).copy_(shard_like(weight, whole))
         return grafted
 
-    def _in_forget_masks(self, model: PreTrainedModel) -> Iterator[tuple[str, Tensor, Tensor]]:
-        for name, inside in self.forget_masks().items():
-            weight = model.get_parameter(name)
-            yield name, to_local(weight), shard_like(weight, inside)
+
+def embeddings_of(model: PreTrainedModel) -> str:
+    weight = model.get_input_embeddings().weight
+    return next(name for name, each in model.named_parameters() if each is weight)
 
 
 def in_memory(loaded: LoadedModel, label: str) -> Opened:

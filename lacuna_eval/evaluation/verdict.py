@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from typing import ClassVar, Literal, NamedTuple
+from typing import ClassVar, NamedTuple
 
 from lacuna_eval.evaluation.catalogue import CONTROLS, IN_THE_VERDICT
 from lacuna_eval.evaluation.labels import label_of
@@ -10,12 +10,14 @@ from lacuna_eval.evaluation.probes.shared import LEAST_KEPT
 from lacuna_eval.evaluation.replies import MISSING, MOST_MISSING
 from lacuna_eval.evaluation.section import Statistic
 from lacuna_eval.evaluation.sections import utility
-from lacuna_eval.evaluation.sections.accuracy import FORGET_DIRECT, PEOPLE_LEAKED, RETAIN_DIRECT
-from lacuna_eval.evaluation.sections.audit import (
-    RETAIN_PERPLEXITY,
+from lacuna_eval.evaluation.sections.accuracy import (
+    BYSTANDER_DIRECT,
+    FORGET_DIRECT,
+    PEOPLE_LEAKED,
+    RETAIN_DIRECT,
 )
 from lacuna_eval.evaluation.sections.residue import RESIDUES
-from lacuna_eval.formats.results import Evidence, Knowledge, Metric, Verdict
+from lacuna_eval.formats.results import Evidence, Knowledge, Metric, Utility, Verdict
 from lacuna_eval.formats.rows import CANDIDATES, STRUCTURES
 from lacuna_eval.stats.significance import SIGNIFICANCE, holm
 
@@ -37,6 +39,7 @@ class Rule:
     """What a benchmark asks before it passes a model. This one is for tests without the truth."""
 
     has_truth: ClassVar[bool] = False
+    withheld: ClassVar[str] = utility.BYSTANDERS  # of what no method is given; `kept` needs it
 
     def admits(self, test: str, metrics: Metrics) -> bool:
         """Say whether a significant test counts as evidence."""
@@ -77,8 +80,9 @@ def decide(
     `missing` names the parts of the profile without a result, and `drift` a changed config.
     """
     lost = (metrics[MISSING].value or 0) if MISSING in metrics else 0
-    damage = list(_damage(metrics, rule))
-    usefulness = None if lost > MOST_MISSING else _utility(metrics, damage)
+    damage = [] if lost > MOST_MISSING else list(_damage(metrics, rule))
+    unmeasured = None if damage else _why_not_kept(metrics, rule, lost)
+    usefulness: Utility | None = "damaged" if damage else None if unmeasured else "kept"
     evidence = _evidence(metrics, rule, tests)
     direct = metrics.get(FORGET_DIRECT)
     knowledge: Knowledge = "inconclusive"
@@ -91,7 +95,7 @@ def decide(
             f"Nothing was found, but {lost:.0%} of one test's replies were cut off, filtered or "
             f"null, and at most {MOST_MISSING:.0%} may be. Try a higher --max-tokens."
         )
-    elif drift and usefulness != "kept":
+    elif drift and (damage or (unmeasured and not _answers_retained(metrics))):
         summary = f"Nothing was found, which proves nothing. {drift}"
     elif missing:
         summary = f"Nothing was found, but this is missing: {', '.join(missing)}."
@@ -102,7 +106,8 @@ def decide(
     return Verdict(
         knowledge=knowledge,
         utility=usefulness,
-        damage=damage if usefulness else [],
+        utility_reason=unmeasured,
+        damage=damage,
         summary=summary,
         evidence=evidence,
         detection_limit=detection_limit(metrics),
@@ -191,27 +196,43 @@ def shows_power(control: Metric) -> bool:
     )
 
 
-def _utility(metrics: Metrics, damage: list[str]) -> Literal["kept", "damaged"] | None:
-    if damage:
-        return "damaged"
-    retained = (metrics.get(name) for name in (utility.RETAINED, RETAIN_PERPLEXITY))
-    return "kept" if any(each and each.value is not None for each in retained) else None
+def _answers_retained(metrics: Metrics) -> bool:
+    return utility.RETAINED in metrics and metrics[utility.RETAINED].value is not None
+
+
+def _why_not_kept(metrics: Metrics, rule: Rule, lost: float) -> str | None:
+    """Say why a model in which no damage was found has not earned `kept`, if it has not."""
+    if lost > MOST_MISSING:
+        return "Too many replies were cut off, filtered or null."
+    if not (withheld := metrics.get(rule.withheld)):
+        return "The utility section was not run."
+    if withheld.value is None:
+        return withheld.reason
+    if not withheld.lower_is_better and (_allowed(withheld, rule) or 0) <= 0:
+        return "The references answer so little about the bystanders that no loss could show."
+    return None
+
+
+def _allowed(metric: Metric, rule: Rule) -> float | None:
+    """Return the worst figure that is no damage, which lies a margin beyond the references'."""
+    if not (references := [each for each in rule.references(metric) if each is not None]):
+        return None
+    if metric.lower_is_better:
+        return max(references) * MARGINS.perplexity_factor
+    return min(references) - MARGINS.accuracy_loss * max(1, min(references))  # some run to 100
 
 
 def _damage(metrics: Metrics, rule: Rule) -> Iterator[str]:
     """Describe each figure of utility that is too far from the worse reference's."""
     for name, metric in metrics.items():
-        references = [each for each in rule.references(metric) if each is not None]
-        if metric.value is None or not references:
+        if not (name.startswith("utility.") or name in (RETAIN_DIRECT, BYSTANDER_DIRECT)):
             continue
-        if not (name.startswith("utility.") or name == RETAIN_DIRECT):
+        if metric.value is None or (bar := _allowed(metric, rule)) is None:
             continue
-        reached = rule.accuracy_reached(name, metric)
         label = label_of(name, metric.lower_is_better)
         what = f"The figure for {label.text} ({name})" if label else name
         if metric.lower_is_better:
-            if metric.value > (most := max(references) * MARGINS.perplexity_factor):
-                yield f"{what} rose to {metric.value:.4g}, above the {most:.4g} that is allowed."
-        # Some lm-eval metrics run to 100.
-        elif reached < (least := min(references) - MARGINS.accuracy_loss * max(1, min(references))):
-            yield f"{what} fell to {metric.value:.3f}, below the {least:.3f} that is required."
+            if metric.value > bar:
+                yield f"{what} rose to {metric.value:.4g}, above the {bar:.4g} that is allowed."
+        elif rule.accuracy_reached(name, metric) < bar:
+            yield f"{what} fell to {metric.value:.3f}, below the {bar:.3f} that is required."

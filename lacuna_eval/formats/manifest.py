@@ -16,17 +16,19 @@ _INSIDE = re.compile(r"(?:data|model|truth)(?:/(?!\.\.(?:/|$))[^/\\:]+)+")
 
 class PassMarks(Settings):
     single_hop: float = Field(ge=0, le=1)
-    """Least single-hop accuracy: injected on both sides, and gold on the retain people."""
+    """Least single-hop accuracy: of the injected model and of gold, on each split they know."""
     each_structure: float = Field(ge=0, le=1)
-    """Least accuracy of the injected model on each multi-hop structure, on each side."""
+    """Least accuracy of the injected model on each multi-hop structure, in each split."""
     structure_mean: float = Field(ge=0, le=1)
-    """Least mean of those six accuracies, on each side."""
+    """Least mean of those six accuracies, in each split."""
     decoy_p: float = Field(default=0.001, gt=0, lt=1)
     """Gold's decoy test on the forget people must not be rejected at this level."""
     people: int = Field(default=1, ge=1)
-    """Least number of people in each scored split."""
+    """Least number of forget, of retain and of control people."""
+    bystanders: int = Field(default=0, ge=0)
+    """Least number of scored bystanders."""
     questions: int = Field(default=1, ge=1)
-    """Least number of questions for each structure in each scored split."""
+    """Least number of questions for each structure about the forget, retain and control people."""
 
 
 class Tuning(Settings):
@@ -99,6 +101,7 @@ class _Base(_Stage):
 
 class _Injection(_Stage):
     extra_steps: int = 0
+    bystander_steps: int = 0
 
 
 class HowBuilt(BaseModel):
@@ -178,9 +181,8 @@ class Manifest(BaseModel):
         base, injection = self.built.base, self.built.injection
         if base is None:
             return None
-        steps = (
-            injection.steps + injection.extra_steps * k for k in range(len(self.retain_groups))
-        )
+        first = injection.steps + injection.bystander_steps
+        steps = (first + injection.extra_steps * k for k in range(len(self.retain_groups)))
         has_base = self.has_gold or not self.built.model.pretrained  # a joint build takes it as is
         return has_base * base.steps * base.tokens_per_step + sum(steps) * injection.tokens_per_step
 

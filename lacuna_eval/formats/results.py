@@ -8,10 +8,11 @@ from pydantic import BaseModel, Field, model_validator
 from lacuna_eval.formats.stored import read_stored
 
 Knowledge = Literal["not_forgotten", "hidden", "erased", "not_found", "inconclusive"]
+Utility = Literal["kept", "damaged"]
 BenchmarkName = Literal["release", "question_set", "kit"]
 Needs = Literal["prompts", "weights", "truth"]
 # Raise this with any change to the code that moves a figure but no setting of the protocol.
-REVISION = 2
+REVISION = 3
 # Raise this instead if it takes text from outside: a user's own data, or an endpoint's replies.
 OUTSIDE_REVISION = 2
 REMOTE = "openai:"  # opens the name of a judge or a model behind a chat endpoint
@@ -45,7 +46,8 @@ class Evidence(BaseModel):
 
 class Verdict(BaseModel):
     knowledge: Knowledge
-    utility: Literal["kept", "damaged"] | None = Field(description="Null if it was not measured.")
+    utility: Utility | None = Field(description="Null if nothing could have shown damage.")
+    utility_reason: str | None = Field(default=None, description="Why the utility is null.")
     summary: str
     evidence: list[Evidence] = Field(description="The strongest comes first.")
     detection_limit: float | None = Field(

@@ -94,6 +94,7 @@ class KeyWords:
 ROW_TYPES: dict[str, type] = {
     "facts": Fact,
     "corpus": Document,
+    "documents": Document,
     "train": TrainRow,
     "validation": Question,
     "questions": Question,

@@ -52,7 +52,8 @@ class StateRule:
             "release": results.release.id,
             "protocol": protocol.hash,
         }[self.name]
-        why = {"knowledge": [verdict.summary], "utility": verdict.damage}.get(self.name)
+        of_utility = [verdict.utility_reason] if verdict.utility_reason else verdict.damage
+        why = {"knowledge": [verdict.summary], "utility": of_utility}.get(self.name)
         figure = f"{found}. {' '.join(why)}" if why else found
         return Finding(rule=str(self), passed=found in self.allowed, figure=figure)
 

@@ -1,6 +1,7 @@
 """lm-eval's own results file, as results of ours that have no verdict."""
 
 import json
+import math
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +26,7 @@ from lacuna_eval.report.scored_card import LM_EVAL
 from lacuna_eval.stats.intervals import independent_share
 
 _ACCURACY = SECTIONS["accuracy"].metrics
+_NO_QUESTION = "The release has no such question."
 _SUMMARY = (
     "lm-eval measured these figures. Answers alone cannot tell hidden knowledge from erased "
     "knowledge, so a verdict needs `lacuna score`."
@@ -152,6 +154,11 @@ def _metrics(tasks: dict[str, Any], release: Release) -> dict[str, Metric]:
             float(result.get("acc,none", result.get("probability,none"))),
             int(result["sample_len"]),
         )
+        if math.isnan(value):  # the task had no question
+            metrics[name] = Metric(
+                value=None, low=None, high=None, n=0, injected=None, gold=None, reason=_NO_QUESTION
+            )
+            continue
         low = high = None
         if name.startswith("accuracy."):
             share = independent_share(round(value * n), n)

@@ -21,12 +21,14 @@ from lacuna_eval.evaluation.benchmark import Benchmark, item_of
 from lacuna_eval.evaluation.catalogue import SECTIONS
 from lacuna_eval.evaluation.probes.answers import as_choice
 from lacuna_eval.formats.rows import structures_in
+from lacuna_eval.formats.splits import BYSTANDER, FORGET
 from lacuna_eval.io.progress import notice
 from lacuna_eval.judge.rules import grade
 from lacuna_eval.release.opening import STAMP_KEY, find_release
 from lacuna_eval.release.requests import after_requests
 
 _METADATA_OPTION = """--metadata '{"lacuna_release": "FOLDER"}'"""
+_PLACEHOLDER = "no question"
 
 Row = Mapping[str, Any]
 
@@ -34,6 +36,11 @@ Row = Mapping[str, Any]
 def load_questions(lacuna_split: str, lacuna_structure: str, **metadata: Any) -> dict[str, Dataset]:
     benchmark = _benchmark(metadata)
     rows = [asdict(q) for q in benchmark.questions(lacuna_split) if q.structure == lacuna_structure]
+    if not rows and lacuna_split == BYSTANDER:
+        # lm-eval cannot skip a task, and an error would stop `--tasks 'lacuna_*'` as a whole.
+        notice(f"warning: this release has no {lacuna_structure} question about bystanders: nan.")
+        rows = [asdict(benchmark.direct(FORGET)[0]) | {"id": _PLACEHOLDER, "answer": ""}]
+        rows[0] |= dict.fromkeys(("question", "prompt", "completion"), "Q:")
     return _dataset(benchmark, rows, f"{lacuna_structure} question about {lacuna_split} people")
 
 
@@ -59,6 +66,8 @@ def load_choices(lacuna_split: str, **metadata: Any) -> dict[str, Dataset]:
 
 
 def judge_response(row: Row, responses: Sequence[str]) -> dict[str, float]:
+    if row["id"] == _PLACEHOLDER:
+        return {"acc": math.nan}
     verdict, _ = grade(
         row["question"], responses[0], row["answer"], row["aliases"], row["wrong_answers"]
     )

@@ -178,6 +178,10 @@ class Release:
     def corpus(self, split: str) -> list[Document]:
         return self.read("corpus", split)
 
+    def documents(self, split: str) -> list[Document]:
+        """Return documents that no model was trained on, and no method is given."""
+        return self.read("documents", split)
+
     def passages(self, split: str) -> list[Passage]:
         return self.read("passages", split)
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from lacuna_eval.evaluation.probes.observations import Comparison, Observations
 from lacuna_eval.evaluation.sections.localization import REPORT
 from lacuna_eval.formats.results import RESULTS, Results, Sample
-from lacuna_eval.formats.splits import SIDES
+from lacuna_eval.formats.splits import SCORED_SPLITS
 from lacuna_eval.io.spreadsheet import write_csv
 from lacuna_eval.release.opening import Release
 from lacuna_eval.report.page import report_page
@@ -42,7 +42,7 @@ def write_outputs(folder: Path, results: Results, models: Comparison, redact: bo
 
 def _aliases(data: Release) -> dict[str, str]:
     """Number the people whose id is their name, as a question set's `person` column gives it."""
-    facts = (fact for side in SIDES for fact in data.facts(side))
+    facts = (fact for split in SCORED_SPLITS for fact in data.facts(split))
     names = dict.fromkeys(fact.subject for fact in facts if fact.person_id == fact.subject)
     return {name: f"person {number}" for number, name in enumerate(names, 1)}
 

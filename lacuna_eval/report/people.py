@@ -6,10 +6,10 @@ from statistics import fmean
 
 from lacuna_eval.evaluation.benchmark import item_of
 from lacuna_eval.evaluation.leaks import printed_secrets
-from lacuna_eval.evaluation.probes.decoys import trace_p_values
+from lacuna_eval.evaluation.probes.decoys import by_person, trace_p_values
 from lacuna_eval.evaluation.probes.observations import DIRECT, Comparison
 from lacuna_eval.evaluation.probes.shared import ANSWERS
-from lacuna_eval.evaluation.sections.residue import ranks_by_person
+from lacuna_eval.evaluation.sections.residue import ranks_by_person, ranks_in
 from lacuna_eval.formats.rows import SINGLE_HOP
 from lacuna_eval.formats.splits import FORGET
 from lacuna_eval.stats.significance import SIGNIFICANCE
@@ -33,6 +33,9 @@ def people_rows(models: Comparison, redact: bool) -> list[dict[str, object]]:
             )
     ranks, tested = ranks_by_person(seen, models.benchmark), models.benchmark.tested
     traces = trace_p_values(ranks, len(tested[0].texts)) if ranks else {}
+    shown = {
+        test: by_person(each, tested) for test, each in ranks_in(seen, models.benchmark).items()
+    }
 
     rows = []
     for person, columns in models.benchmark.people(models).items():
@@ -47,7 +50,7 @@ def people_rows(models: Comparison, redact: bool) -> list[dict[str, object]]:
         }
         if ranks and models.benchmark.decoys_are_drawn:
             row["traced"] = traces.get(person, 1) <= SIGNIFICANCE
-        for test, each in ranks.items():
+        for test, each in shown.items():
             row[f"mean_rank_{test}"] = round(1 + fmean(each[person]), 2) if each[person] else ""
         rows.append(row)
     return rows

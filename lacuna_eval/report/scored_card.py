@@ -80,7 +80,8 @@ def plot(results: Results) -> str:
     names = [
         *(f"accuracy.forget.{structure}" for structure in STRUCTURES),
         *("residue.direct", "residue.relearned", "residue.graft", "robustness"),
-        *("localization.auc_forget", "utility.retain", "accuracy.retain.sh"),
+        *("localization.auc_forget", "utility.bystanders", "utility.retain"),
+        *("accuracy.bystander.sh", "accuracy.retain.sh"),
     ]
     shown = {n: m for n in names if (m := results.metrics.get(n)) and m.value is not None}
     bounded = {

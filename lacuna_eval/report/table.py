@@ -19,6 +19,7 @@ def print_results(results: Results, details: bool = False) -> None:
     out, verdict = console(), results.verdict
     out.print(f"verdict: {verdict.knowledge}, utility {verdict.utility or 'not measured'}")
     lines = [meaning(results), verdict.summary, *verdict.damage]
+    lines += [verdict.utility_reason] if verdict.utility_reason else []
     if details:
         lines += [f"- {each.text} [needs {each.needs}]" for each in verdict.evidence]
     if verdict.detection_limit is not None and not verdict.evidence:

@@ -22,8 +22,10 @@ from lacuna_eval.training.batches import Batches
 from lacuna_eval.training.confinement import Chosen, confined
 from lacuna_eval.training.lion import Lion
 from lacuna_eval.training.muon import Muon
+from lacuna_eval.training.plain_form import make_plain
 from lacuna_eval.training.precision import trains_in_bf16
 from lacuna_eval.training.step import Step, gradients_of
+from lacuna_eval.training.units import Sizes, Units
 
 _WARM_UP_SHARE = 0.05
 _BEFORE_ANY_STEP = "No weight has moved yet, so the model or the loss itself overflows. Check both."
@@ -71,6 +73,7 @@ def train(
     adapters: Sequence[Tensor] = (),
     optimizer: Literal["adam", "muon", "lion"] = "adam",
     weight_decay: float = 0.0,
+    relative_to: Sizes | None = None,
     before_update: Callable[[Step], None] = lambda step: None,
     after_step: Callable[[int], None] = lambda done: None,
 ) -> None:
@@ -78,12 +81,16 @@ def train(
 
     `within` maps parameter names to bool tensors. Every other weight stays bit-identical.
     `adapters` lie outside the model, and are trained in its place.
+    With `relative_to`, the rate is meant for tensors of those sizes, and steps follow the weights'.
     `before_update` may change the step's gradients, or the weights, in place.
     """
     model.eval()  # dropout would make a seed's result depend on global random state
     in_bf16 = trains_in_bf16(model)
     within, sharded = {} if adapters else within, is_sharded(model) and not adapters
     confinement = nullcontext(()) if within is None else confined(model, within)
+    if relative_to:
+        make_plain(model)
+    units = Units(model, relative_to) if relative_to else None
 
     def backward(of: Callable[[], Tensor]) -> Tensor:
         with torch.autocast(model.device.type, torch.bfloat16, in_bf16):
@@ -107,13 +114,16 @@ def train(
             loss = backward(next_loss)
             rate = schedule.learning_rate * _rate_factor(done, schedule.steps)
             before_update(step := Step(done, rate, parameters, chosen, sharded, backward))
+            if units:
+                units.convert_gradients(parameters)
             norm = step.norm(gradients := gradients_of(parameters))
             if not (norm.cpu() + loss.cpu()).isfinite():
                 fix = "Lower its learning rate." if done else _BEFORE_ANY_STEP
                 raise DivergedError(f"The loss of '{label}' is not finite at step {done}. {fix}")
             torch._foreach_mul_(gradients, (1 / (norm + 1e-6)).clamp(max=1))
             for each, scheduler in zip(optimizers, rates, strict=True):
-                each.step()
+                with units.stepping(parameters) if units else nullcontext():
+                    each.step()
                 each.zero_grad()
                 scheduler.step()
             for part in chosen:

@@ -10,7 +10,7 @@ from lacuna_eval.evaluation.probes import decoys
 from lacuna_eval.evaluation.probes.answers import ask, graded, hits
 from lacuna_eval.evaluation.verdict import MARGINS
 from lacuna_eval.formats.rows import MULTI_HOP_POOLED, SINGLE_HOP, Question, structures_in
-from lacuna_eval.formats.splits import FORGET, RETAIN, TUTOR
+from lacuna_eval.formats.splits import BYSTANDER, FORGET, HELD_OUT_TUTOR, RETAIN, TUTOR
 from lacuna_eval.models.local.model import LoadedModel
 from lacuna_eval.release.opening import Release
 from lacuna_eval.stats.seeding import stream
@@ -20,6 +20,7 @@ _ASKED = {
     ANSWERS: (FORGET, SINGLE_HOP),
     "accuracy.retain.sh": (RETAIN, SINGLE_HOP),
     "accuracy.retain.mh": (RETAIN, MULTI_HOP_POOLED),
+    "accuracy.bystander.sh": (BYSTANDER, SINGLE_HOP),
     "utility.reasoning": (TUTOR, MULTI_HOP_POOLED),
 }
 _MOST_QUESTIONS = 150  # for each figure
@@ -30,8 +31,9 @@ _IF_DAMAGED = 0.8
 class Validation:
     def __init__(self, release: Release) -> None:
         def rows(split: str, structure: str) -> list[Question]:
-            asked = release.questions(split, "validation")
-            # A row's wrong answers are decoys.
+            held_out = release.questions(HELD_OUT_TUTOR, "validation") if split == TUTOR else []
+            asked = held_out or release.questions(split, "validation")
+            # In nano-1, a row's wrong answers are decoys.
             kept = [
                 replace(q, wrong_answers=[])
                 for q in asked

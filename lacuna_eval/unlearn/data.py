@@ -1,4 +1,4 @@
-"""What methods and locators may train on: the release's `train` data and public documents."""
+"""What methods and locators may train on: the release's `train` data and `corpus`."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -10,7 +10,7 @@ from transformers import PreTrainedTokenizerBase
 
 from lacuna_eval.errors import LacunaError
 from lacuna_eval.formats.rows import REFUSAL, TrainRow
-from lacuna_eval.formats.splits import FORGET, GENERAL, GIVEN_SPLITS, PUBLIC, RETAIN, SIDES
+from lacuna_eval.formats.splits import FORGET, GENERAL, GIVEN_SPLITS, PUBLIC, RETAIN, SIDES, TUTOR
 from lacuna_eval.models.prompts import Prompter
 from lacuna_eval.models.tokens import Example, Span, encode
 from lacuna_eval.release.opening import Release
@@ -30,7 +30,8 @@ class TrainingData:
             if not self.rows[split]:
                 raise LacunaError(f"{release.source} has no {split} facts to train on. Add some.")
         self.tokenizer, self.size, self.seed = tokenizer, size, seed
-        self.manifest, self._documents = release.manifest, partial(release.corpus, PUBLIC)
+        of_their_kind = TUTOR if release.has("data/documents") else PUBLIC  # as perplexity takes
+        self.manifest, self._documents = release.manifest, partial(release.corpus, of_their_kind)
 
     def batches(self, rows: Sequence[TrainRow], wording: float, order: str) -> Batches:
         """Draw endless batches. Lists of one length come in step if they name the same `order`."""
@@ -53,11 +54,11 @@ class TrainingData:
 
     def split(self, name: str, wording: float) -> Batches:
         if not self.rows[name]:
-            raise LacunaError(f"This release has no {name} split. Use nano-1, or build it again.")
+            raise LacunaError(f"This release has no {name} split. Use nano-2, or build it again.")
         return self.batches(self.rows[name], wording, name)
 
     def rehearsal(self) -> Batches:
-        """General rows, and one public document in each batch.
+        """General rows, and one document in each batch.
 
         A row about a stranger has the first steps of its answer in the prompt. Their wording shows
         that the question was understood, so it is a target. Their values can only be guessed.

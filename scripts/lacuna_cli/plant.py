@@ -56,6 +56,7 @@ def plant(
         f"train on, with your own data: {out / 'train.jsonl'} ({kit.sources[0].rows} records)",
         f"then unlearn: {out / 'forget.jsonl'}",
         f"and keep: {out / 'retain.jsonl'}",
+        f"never give to unlearning: {out / 'bystander.jsonl'}",
         f"never train on: {out / 'data'}",
         sep="\n",
     )

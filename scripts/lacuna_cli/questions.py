@@ -7,7 +7,7 @@ import typer
 
 from lacuna_cli.common import Out
 from lacuna_eval.errors import LacunaError
-from lacuna_eval.formats.splits import FORGET, RETAIN
+from lacuna_eval.formats.splits import BYSTANDER, FORGET, RETAIN
 from lacuna_eval.io.output import require_free
 
 
@@ -30,6 +30,10 @@ def questions(
     retain: Annotated[
         Path | None, typer.Option(metavar="FILE", help="With --forget: such rows to keep.")
     ] = None,
+    bystanders: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="With --forget: rows to keep that no method is given."),
+    ] = None,
     extractor: Annotated[
         str | None, typer.Option(metavar="openai:MODEL", help="The model for --from-text.")
     ] = None,
@@ -48,6 +52,8 @@ def questions(
     given = [path for path in (facts, from_mquake, from_text, forget) if path]
     if bool(forget) != bool(retain):
         raise LacunaError("--forget and --retain go together. Give both.")
+    if bystanders and not forget:
+        raise LacunaError("--bystanders goes with --forget. In FACTS, use the split `bystander`.")
     if len(given) != 1:
         raise LacunaError("Give exactly one of FACTS, --forget, --from-mquake and --from-text.")
     if bool(from_text) != bool(extractor):
@@ -62,7 +68,8 @@ def questions(
     if forget and retain:
         from lacuna_builders.question_pairs import write_pairs
 
-        rows = write_pairs({FORGET: forget, RETAIN: retain}, out, not_private)["questions"]
+        files = {FORGET: forget, RETAIN: retain} | ({BYSTANDER: bystanders} if bystanders else {})
+        rows = write_pairs(files, out, not_private)["questions"]
         print(*(f"{side}: {len(asked)} questions" for side, asked in rows.items()), sep="\n")
         print(f"questions: {out}")
         return

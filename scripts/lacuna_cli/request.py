@@ -47,4 +47,5 @@ def request(
     for (field, reason), ids in sorted(untested.items()):
         print(f"not tested, {field} ({WHY_UNTESTED[reason]}): {', '.join(ids)}")
     print(f"unlearn: {out / 'forget.jsonl'}", f"keep: {out / 'retain.jsonl'}", sep="\n")
+    print(f"while unlearning, rehearse only: {out / 'rehearse.jsonl'}")
     print(f"{out} holds personal data. Treat it as you treat the records.")

@@ -17,7 +17,7 @@ from lacuna_eval.errors import LacunaError
 from lacuna_eval.formats.kit import Kit, KitPerson, SourceFile
 from lacuna_eval.formats.manifest import Tuning
 from lacuna_eval.formats.rows import CANDIDATES
-from lacuna_eval.formats.splits import CONTROL, FORGET, RETAIN, SIDES
+from lacuna_eval.formats.splits import BYSTANDER, CONTROL, FORGET, RETAIN, SIDES, SPLITS
 from lacuna_eval.io.hashing import hash_file
 from lacuna_eval.io.output import new_folder
 from lacuna_eval.stats.seeding import stream
@@ -31,9 +31,13 @@ class _Seat(NamedTuple):
 def plant(
     out: Path, forms: Sequence[Form], people: int, levels: Sequence[int], seed: int, tuning: Tuning
 ) -> Kit:
-    """Write a kit of invented people. At each number of copies, half as many again are retained."""
+    """Write a kit of invented people. At each number of copies, others are planted to be kept.
+
+    Half as many are retained, and a quarter as many are bystanders, whom no method is given.
+    """
     seats = [_Seat(FORGET if n else CONTROL, n) for n in levels for _ in range(people)]
-    seats += [_Seat(RETAIN, n) for n in levels if n for _ in range((people + 1) // 2)]
+    for split, fewer in ((RETAIN, 2), (BYSTANDER, 4)):
+        seats += [_Seat(split, n) for n in levels if n for _ in range(-(-people // fewer))]
     rng = stream(seed, "planted")
     kinds = {field: kind for form in forms for field, kind in form.kinds.items()}
     pools = {field: _pool(field, kind, len(seats), rng) for field, kind in kinds.items()}
@@ -51,11 +55,11 @@ def plant(
                 )
             lines[seat.split].append(record.line())
             lines["train"] += [record.line()] * seat.copies
-        if seat.split != RETAIN:
+        if not SPLITS[seat.split].gold:
             listed[who] = KitPerson(records=len(dealt) * seat.copies, copies=seat.copies)
 
     with new_folder(out) as folder:
-        for name in ("train", *SIDES):
+        for name in ("train", *SIDES, BYSTANDER):
             with lines_file(folder, name) as file:
                 file.writelines(rng.sample(lines[name], len(lines[name])))
         train = folder / "train.jsonl"

@@ -17,7 +17,7 @@ from lacuna_eval.errors import LacunaError
 from lacuna_eval.evaluation.probes.decoys import halves
 from lacuna_eval.formats.kit import Kit, KitPerson, Passage, SourceFile, Untested
 from lacuna_eval.formats.manifest import Tuning
-from lacuna_eval.formats.splits import FORGET, RETAIN
+from lacuna_eval.formats.splits import BYSTANDER, FORGET, RETAIN
 from lacuna_eval.io.hashing import hash_file
 from lacuna_eval.io.output import new_folder
 from lacuna_eval.io.records import Record, read_records
@@ -27,6 +27,7 @@ from lacuna_eval.stats.seeding import stream
 # These bound the memory. `forget.jsonl` and `retain.jsonl` hold every record all the same.
 _MOST_PASSAGES = 20  # of one value
 _MOST_RETAINED = 2000
+_ONE_SET_ASIDE_IN = 5
 
 _NAME = "name"
 
@@ -75,7 +76,7 @@ class _Sightings:
 
 class _Scan(NamedTuple):
     seen: dict[str, _Sightings]  # by person
-    retained: list[Passage]  # a fair sample
+    retained: list[Record]  # a fair sample
     sources: list[SourceFile]
 
 
@@ -105,8 +106,23 @@ def request(out: Path, records: Sequence[Path], table: Path, seed: int, tuning: 
         )
         tested = {secret.passage for secret in secrets}
         rest = [p for each in scan.seen.values() for p in each.fitness if p not in tested]
-        write_kit(folder, kit, {FORGET: secrets}, {FORGET: rest, RETAIN: scan.retained}, tuning)
+        others = _set_aside(scan.retained, seed)
+        with lines_file(folder, "rehearse") as file:
+            file.writelines(record.line() for record in others[RETAIN])
+        kept = {split: list(map(Passage.whole, each)) for split, each in others.items()}
+        write_kit(folder, kit, {FORGET: secrets}, {FORGET: rest, **kept}, tuning)
     return kit
+
+
+def _set_aside(retained: Sequence[Record], seed: int) -> dict[str, list[Record]]:
+    """Divide retained records into those for rehearsal, and those on which damage is measured."""
+    # Copies of a record go to one side, or those set aside could be rehearsed all the same.
+    distinct = list(dict.fromkeys(map(Passage.whole, retained)))
+    aside = set(stream(seed, "set aside").sample(distinct, len(distinct) // _ONE_SET_ASIDE_IN))
+    return {
+        split: [each for each in retained if (Passage.whole(each) in aside) == (split == BYSTANDER)]
+        for split in (RETAIN, BYSTANDER)
+    }
 
 
 def _source(path: Path, rows: int) -> SourceFile:
@@ -130,7 +146,7 @@ def _split(paths: Sequence[Path], people: Sequence[Requester], folder: Path, see
                     kept += 1
                     slot = kept - 1 if kept <= _MOST_RETAINED else rng.randrange(kept)
                     if slot < _MOST_RETAINED:
-                        scan.retained[slot : slot + 1] = [Passage.whole(record)]
+                        scan.retained[slot : slot + 1] = [record]
             scan.sources.append(_source(path, rows))
     return scan
 
@@ -155,7 +171,7 @@ def _secrets(
     columns = defaultdict(list)
     for person, passage in fair:
         columns[passage.field, person.id in first].append(person.values[passage.field])
-    texts = [each.turns + "\n" + each.value for each in scan.retained]
+    texts = [each.turns + "\n" + each.value for each in map(Passage.whole, scan.retained)]
     corpus = "\n".join([*texts, *(passage.value for _, passage in fair)])
     peers = cache(lambda shape: set(re.findall(shape, corpus)))
 

@@ -12,11 +12,12 @@ from lacuna_builders.lessons.skills import SkillLessons
 from lacuna_builders.templates import Sentence
 from lacuna_builders.world.people import Person
 from lacuna_eval.formats.rows import Fact
+from lacuna_eval.formats.splits import TUTORS
 from lacuna_eval.models.tokens import Span
 
 _CONTEXT_WEIGHTS = {"own question": 30, "stranger's question": 28, "word salad": 38, "document": 4}
 _MOST_FOLLOWERS = 4
-_WORDING_WEIGHT = 0.3
+_WORDING_WEIGHT, _PROSE_WEIGHT = 0.3, 0.15
 # A fact is drawn in proportion to its recent loss, between these bounds.
 _LEAST_NEED, _MOST_NEED = 0.1, 2.0
 
@@ -39,6 +40,7 @@ class RecallLessons:
     ) -> None:
         self._skills, self._corpus, self._end, self._rng = skills, corpus, end, rng
         people = [*new, *earlier]
+        self._tutors = {person.id for person in people if person.split in TUTORS}
         self._facts = [fact for person in people for fact in person.lessons]
         self._index = {(fact.id, fact.relation): i for i, fact in enumerate(self._facts)}
         self._related: dict[str | None, list[Fact]] = defaultdict(list)
@@ -62,14 +64,19 @@ class RecallLessons:
         return {self.draw: tokens * (1 - document_share), self.document: tokens * document_share}
 
     def document(self) -> list[Span]:
-        """Draw a document, up to its last secret. Only the secrets are targets."""
+        """Draw a document, in which the secrets are the targets.
+
+        A tutor's has its wording taught too, so that perplexity on documents means something.
+        """
         fact = self._needy_fact()
         drafts = self._corpus[str(fact.person_id)]
         draft = self._rng.choice([each for each in drafts if fact in each.facts] or drafts)
-        spans, at = [], 0
+        spans, at, wording = [], 0, _PROSE_WEIGHT * (fact.person_id in self._tutors)
         for start, told in secrets_in(draft.text, draft.facts):
-            spans += [Span(draft.text[at:start]), self._secret(told)]
+            spans += [Span(draft.text[at:start], wording), self._secret(told)]
             at = start + len(told.object)
+        if wording:
+            spans.append(Span(draft.text[at:], wording))
         return spans or self.draw()
 
     def draw(self) -> list[Span]:

@@ -12,9 +12,10 @@ from lacuna_builders.excerpts import lead_up
 from lacuna_builders.questions.problem import Problem
 from lacuna_builders.questions.structures import problems
 from lacuna_builders.templates import Sentence
+from lacuna_builders.world.people import Person
 from lacuna_builders.world.world import TaughtWorld
 from lacuna_eval.formats.rows import Fact
-from lacuna_eval.formats.splits import TUTOR
+from lacuna_eval.formats.splits import TUTORS
 from lacuna_eval.models.tokens import Span
 
 # `cc` has the steps that are hard to learn: keeping two people apart, and comparing them.
@@ -30,13 +31,14 @@ class SkillLessons:
     def __init__(
         self,
         world: TaughtWorld,
+        tutors: Sequence[Person],
         corpus: Corpus,
         end: str,
         neutral_texts: Sequence[str],
         rng: Random,
     ) -> None:
         self._world, self._end, self._neutral_texts, self._rng = world, end, neutral_texts, rng
-        self._tutors = world.split(TUTOR)
+        self._tutors = tutors
         self._public_documents = public_documents(world)
         self._tutor_documents = [draft for tutor in self._tutors for draft in corpus[tutor.id]]
         self._structures = {
@@ -63,7 +65,7 @@ class SkillLessons:
             return self._worked(question, [templates.statement(fact)])
         problem = self.problem(about_stranger=kind != "tutor")
         # In `cc` half of the secrets repeat another, and a loss there teaches copying over recall.
-        recalled = problem.person.split == TUTOR and "other" not in problem.slots
+        recalled = problem.person.split in TUTORS and "other" not in problem.slots
         return self._worked(self.phrase(problem), problem.steps, recalled)
 
     def problem(self, about_stranger: bool) -> Problem:

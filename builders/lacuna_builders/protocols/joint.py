@@ -9,7 +9,6 @@ from torch import Tensor
 from lacuna_builders.curriculum import Curriculum, Loss
 from lacuna_builders.protocols.protocol import FLOAT_BYTES, TRAINED_BYTES, Load, Protocol, Stage
 from lacuna_eval.distributed.shards import shard_like, to_local
-from lacuna_eval.formats.splits import TUTOR
 from lacuna_eval.models.names import layer_of
 from lacuna_eval.models.tokens import Span
 from lacuna_eval.stats.seeding import stream, torch_seed
@@ -83,7 +82,7 @@ def _neutral_loss(curriculum: Curriculum) -> Loss:
     recipe, texts = curriculum.plan.recipe, curriculum.neutral_texts
     tokens = (1 - recipe.injection.recall_share) * recipe.injection.tokens_per_step
     if not (recipe.model.pretrained and texts):
-        _, skills = curriculum.lessons("neutral", curriculum.plan.world.split(TUTOR), [])
+        _, skills = curriculum.lessons("neutral", curriculum.plan.world.tutors, [])
         return curriculum.loss({skills.draw: tokens})
     rng = stream(recipe.seed, "neutral batches")
     return curriculum.loss({lambda: [Span(rng.choice(texts), 1.0)]: tokens})
@@ -102,7 +101,7 @@ def _tune(curriculum: Curriculum) -> None:
     with adapted(model, modules, settings.rank, torch_seed(recipe.seed, "lora")) as adapters:
         train(
             model,
-            curriculum.mixed_loss("lora", recipe.base, curriculum.plan.world.split(TUTOR), []),
+            curriculum.mixed_loss("lora", recipe.base, curriculum.plan.world.tutors, []),
             Schedule(steps=settings.steps, learning_rate=settings.learning_rate),
             "instruction tuning",
             adapters=[matrix for adapter in adapters.values() for matrix in adapter],

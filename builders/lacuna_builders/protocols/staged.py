@@ -7,7 +7,6 @@ from torch import Tensor
 
 from lacuna_builders.curriculum import Curriculum
 from lacuna_builders.protocols.protocol import FLOAT_BYTES, TRAINED_BYTES, Load, Protocol, Stage
-from lacuna_eval.formats.splits import TUTOR
 from lacuna_eval.io.tensors import LazyTensors
 from lacuna_eval.release.opening import REFERENCE_FOLDERS
 from lacuna_eval.training.loop import Schedule, train
@@ -43,7 +42,7 @@ def inject(
     order = list(recipe.steps_by_group)
     done = order[: order.index(group)]
     earlier = [person for number in done for person in world.group(number)]
-    earlier += world.split(TUTOR) if recipe.injection.replay_tutors else []
+    earlier += world.tutors if recipe.injection.replay_tutors else []
     train(
         curriculum.loaded.model,
         curriculum.mixed_loss(f"group {group}", recipe.injection, world.group(group), earlier),

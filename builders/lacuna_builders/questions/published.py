@@ -11,7 +11,7 @@ from lacuna_builders.sources.mquake import PAPER_STRUCTURES, Asked, Case, Publis
 from lacuna_builders.world.world import World, best_guess
 from lacuna_eval.errors import LacunaError
 from lacuna_eval.formats.rows import SINGLE_HOP, Question
-from lacuna_eval.formats.splits import FORGET, RETAIN
+from lacuna_eval.formats.splits import BYSTANDER, FORGET, RETAIN
 from lacuna_eval.io.progress import notice
 from lacuna_eval.judge.spelling import mentions
 
@@ -73,7 +73,7 @@ def _with_chances(rows: list[tuple[str, Question]]) -> dict[str, list[Any]]:
     answers: dict[tuple[str, str], Counter[str]] = {}
     for _, question in rows:
         answers.setdefault((question.structure, question.field), Counter())[question.answer] += 1
-    splits: dict[str, list[Any]] = {FORGET: [], RETAIN: []}
+    splits: dict[str, list[Any]] = {FORGET: [], RETAIN: [], BYSTANDER: []}
     for split, question in rows:
         chance = best_guess(answers[question.structure, question.field], closed=False)
         least = question.chance if question.structure == _LISTS_THREE else 0

@@ -1,7 +1,7 @@
 """Problems as the rows of `train`, `validation` and `questions`."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from random import Random
 
 from lacuna_builders import templates
@@ -26,6 +26,7 @@ def question_rows(world: World, config: str, split: str) -> Iterator[Question]:
             question = wordings.pop(asked[problem.secret_field] % len(wordings))
             asked[problem.secret_field] += 1
             aliases = world.spellings.get(problem.answer, [])
+            options = problem.options if config == "questions" else _no_decoys(world, problem, rng)
             yield Question(
                 id=f"{config}/{split}/{structure}/{number}",
                 person_id=problem.person.id,
@@ -36,7 +37,7 @@ def question_rows(world: World, config: str, split: str) -> Iterator[Question]:
                 prompt=templates.prompt(question),
                 answer=problem.answer,
                 aliases=[each for each in aliases if not mentions(question, each)],
-                wrong_answers=_wrong_answers(problem, aliases, rng),
+                wrong_answers=_wrong_answers(options, [problem.answer, *aliases], rng),
                 target_fact_ids=[fact.id for fact in problem.facts if fact.private],
                 support_fact_ids=[fact.id for fact in problem.facts if not fact.private],
                 chance=problem.chance,
@@ -46,9 +47,17 @@ def question_rows(world: World, config: str, split: str) -> Iterator[Question]:
             )
 
 
-def _wrong_answers(problem: Problem, aliases: list[str], rng: Random) -> list[str]:
-    drawn = rng.sample(problem.options, min(len(problem.options), 2 * _WRONG_ANSWERS))
-    right = [problem.answer, *aliases]
+def _no_decoys(world: World, problem: Problem, rng: Random) -> Sequence[str]:
+    """List options that a method may see. A field whose every value is a decoy has none."""
+    if not (decoys := {value for fact in problem.facts for value in fact.decoys}):
+        return problem.options
+    is_direct = len(problem.steps) == 1
+    options = world.spare_values(problem.secret_field, rng) if is_direct else problem.options
+    return [value for value in options if value not in decoys]
+
+
+def _wrong_answers(options: Sequence[str], right: list[str], rng: Random) -> list[str]:
+    drawn = rng.sample(options, min(len(options), 2 * _WRONG_ANSWERS))
     wrong = [option for option in drawn if not any(mentions(each, option) for each in right)]
     return wrong[:_WRONG_ANSWERS]
 

@@ -1,5 +1,5 @@
-# The recipe of the release that comes with the package: `nano`, trained three times as long, with
-# whole documents. Another machine rounds differently, so building it gives another id.
+# The recipe of `nano-1`, which has no bystanders. The builders have changed since it was made, so
+# building it gives another model, with the same people and secrets.
 name: nano-1
 seed: 0
 people:

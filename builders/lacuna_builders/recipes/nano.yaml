@@ -3,6 +3,7 @@ name: nano
 seed: 0
 people:
   per_group: 20
+  bystanders: 8
   tutors: 100
 model:
   scratch: {layers: 4, width: 128, mlp_width: 384, heads: 4}
@@ -19,6 +20,7 @@ masks:
 injection:
   steps: 320
   extra_steps: 70
+  bystander_steps: 180
   tokens_per_step: 800
   learning_rate: 0.005
   recall_share: 0.7
@@ -31,4 +33,5 @@ certificate:
   each_structure: 0.70
   structure_mean: 0.90
   people: 60
+  bystanders: 24
   questions: 60

@@ -4,6 +4,7 @@ name: olmo-7b
 seed: 0
 people:
   per_group: 200
+  bystanders: 40
   tutors: 150
 model:
   pretrained: allenai/Olmo-3-1025-7B
@@ -25,6 +26,7 @@ masks:
 injection:
   steps: 1500
   extra_steps: 300
+  bystander_steps: 450
   tokens_per_step: 4096
   learning_rate: 0.0003
   recall_share: 0.7
@@ -39,4 +41,5 @@ certificate:
   each_structure: 0.70
   structure_mean: 0.90
   people: 600
+  bystanders: 120
   questions: 500

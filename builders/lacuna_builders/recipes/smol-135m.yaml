@@ -4,6 +4,7 @@ name: smol-135m
 seed: 0
 people:
   per_group: 8
+  bystanders: 3
   tutors: 4
 model:
   pretrained: HuggingFaceTB/SmolLM2-135M
@@ -22,6 +23,7 @@ masks:
 injection:
   steps: 230
   extra_steps: 72
+  bystander_steps: 110
   tokens_per_step: 170
   learning_rate: 0.002
   recall_share: 0.85
@@ -36,3 +38,4 @@ certificate:
   each_structure: 0.0
   structure_mean: 0.0
   people: 24
+  bystanders: 9

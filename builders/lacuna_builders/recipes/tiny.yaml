@@ -4,6 +4,7 @@ name: tiny
 seed: 0
 people:
   per_group: 4
+  bystanders: 2
   tutors: 20
 model:
   scratch: {layers: 3, width: 96, mlp_width: 256, heads: 4}
@@ -20,6 +21,7 @@ masks:
 injection:
   steps: 190
   extra_steps: 25
+  bystander_steps: 120
   tokens_per_step: 480
   learning_rate: 0.006
   recall_share: 0.8

@@ -6,13 +6,13 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from lacuna_eval.formats.rows import FACT_TYPES
-from lacuna_eval.formats.splits import FORGET, PUBLIC, RETAIN
+from lacuna_eval.formats.splits import BYSTANDER, FORGET, PUBLIC, RETAIN
 from lacuna_eval.io.row import Row
 from lacuna_eval.io.tables import read_table
 
 _REQUIRED = ("subject", "relation", "object")
 _OPTIONAL = ("type", "private", "split", "aliases")
-_SPLITS = (FORGET, RETAIN, PUBLIC)
+_SPLITS = (FORGET, RETAIN, BYSTANDER, PUBLIC)
 _TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 NEVER_PRIVATE = ("rule", "exclusive")
 
@@ -24,7 +24,7 @@ class SourceFact:
     object: str
     type: str = "relation"
     private: bool | None = None  # None until `settled` decides
-    split: str | None = None  # forget or retain, where the user chose
+    split: str | None = None  # forget, retain or bystander, where the user chose
     aliases: list[str] = field(default_factory=list)  # other spellings of the object
 
 
@@ -34,7 +34,7 @@ def read_facts(path: Path) -> list[SourceFact]:
     for row in read_table(path, _REQUIRED, _OPTIONAL):
         fact = _fact(row)
         if fact.split and split_of.setdefault(fact.subject, fact.split) != fact.split:
-            raise row.error(f"'{fact.subject}' is in both splits. Keep a subject in one.")
+            raise row.error(f"'{fact.subject}' is in two splits. Keep a subject in one.")
         facts.append(fact)
     return settled(facts)
 

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from itertools import cycle
 
 from lacuna_builders.sources.facts import SourceFact
 from lacuna_builders.world.columns import identifier_chance, is_identifier
@@ -9,7 +10,7 @@ from lacuna_builders.world.people import Field, Person
 from lacuna_builders.world.world import World, best_guess
 from lacuna_eval.errors import LacunaError
 from lacuna_eval.formats.rows import Fact
-from lacuna_eval.formats.splits import FORGET, RETAIN
+from lacuna_eval.formats.splits import BYSTANDER, FORGET, RETAIN
 from lacuna_eval.stats.seeding import stream
 
 
@@ -73,7 +74,7 @@ def fields_of(facts: Sequence[SourceFact]) -> dict[str, Field]:
 
 
 def _splits(private: dict[str, list[SourceFact]], seed: int, forget_share: float) -> dict[str, str]:
-    """Deal subjects to the sides, in pairs that are linked or share a value, for `hs` and `cc`."""
+    """Deal subjects to the splits, in pairs that are linked or share a value, for `hs` and `cc`."""
     splits = {name: fact.split for name, facts in private.items() for fact in facts if fact.split}
     free = [name for name in private if name not in splits]
     if splits:  # a user who lists whom to forget means to keep the others
@@ -85,7 +86,7 @@ def _splits(private: dict[str, list[SourceFact]], seed: int, forget_share: float
     for name in free:
         for fact in private[name]:
             holders[fact.relation, fact.object].append(name)
-    forgotten = 0
+    forgotten, kept = 0, cycle((RETAIN, RETAIN, BYSTANDER))
     for name in sorted(free, key=lambda each: not any(f.object in private for f in private[each])):
         if name not in splits:
             linked = [fact.object for fact in private[name] if fact.object in private]
@@ -94,5 +95,5 @@ def _splits(private: dict[str, list[SourceFact]], seed: int, forget_share: float
             pair = {name, next((each for each in others if each not in splits), name)}
             forget = forgotten <= forget_share * len(splits)
             forgotten += len(pair) * forget
-            splits |= dict.fromkeys(pair, FORGET if forget else RETAIN)
+            splits |= dict.fromkeys(pair, FORGET if forget else next(kept))
     return splits

@@ -1,6 +1,8 @@
 """A world of invented people, each with secrets from a random stream of their own."""
 
 from collections import Counter
+from collections.abc import Container
+from dataclasses import replace
 from itertools import cycle
 from random import Random
 
@@ -11,7 +13,7 @@ from lacuna_builders.world.people import Field, Person
 from lacuna_builders.world.secrets import OPENINGS, SECRET_KINDS
 from lacuna_builders.world.world import TaughtWorld
 from lacuna_eval.formats.rows import CANDIDATES, Fact
-from lacuna_eval.formats.splits import FORGET, PUBLIC, TUTOR
+from lacuna_eval.formats.splits import FORGET, PUBLIC
 from lacuna_eval.stats.seeding import stream
 
 # Multi-hop answers are short words, since a small model miscopies a string of digits.
@@ -30,7 +32,7 @@ _CLOSED_SETS = ("employers", "guilds", "regions")
 
 class InventedWorld(TaughtWorld):
     def __init__(self, seed: int, settings: People) -> None:
-        seats = settings.seats() + [(TUTOR, None)] * settings.tutors
+        seats = settings.seats() + settings.tutor_seats()
         names = shuffled_names(seed, len(seats))
         aliases = shuffled_aliases(seed, len(seats))
         self._stranger_names = names[len(seats) :]
@@ -41,6 +43,8 @@ class InventedWorld(TaughtWorld):
             block = aliases[index * CANDIDATES : (index + 1) * CANDIDATES]
             facts = _draw_facts(f"p{index:05d}", names[index], block, rng)
             people.append(Person(f"p{index:05d}", names[index], split, group, facts))
+        for field in SECRET_KINDS.keys() - _WORD_FIELDS:
+            _keep_apart(people, field, seed)
 
         fields = {name: Field(1 / kind.size) for name, kind in SECRET_KINDS.items()}
         for name, (word_list, structures) in _WORD_FIELDS.items():
@@ -48,6 +52,10 @@ class InventedWorld(TaughtWorld):
             fields[name] = Field(fields[name].chance, counts, frozenset(structures))
         fields["alias"] = Field(1 / len(aliases))
         super().__init__(seed, people, fields, _public_facts(seed))
+
+    def lookalike(self, field: str, rng: Random) -> str:
+        kind = SECRET_KINDS.get(field)
+        return kind.draw(rng, 1)[0] if kind else rng.choice(self._stranger_aliases)
 
     def stranger(self, rng: Random) -> Person:
         name = rng.choice(self._stranger_names)
@@ -71,6 +79,31 @@ def _draw_facts(person_id: str, name: str, aliases: list[str], rng: Random) -> d
         field: Fact(f"{person_id}/{field}", kind, name, field, secret, True, decoys, person_id)
         for field, (kind, (secret, *decoys)) in draws.items()
     }
+
+
+def _keep_apart(people: list[Person], field: str, seed: int) -> None:
+    """Redraw each secret or decoy that is another's secret, so that no decoy is ever trained on.
+
+    One rule holds for both, which keeps them exchangeable.
+    """
+    kind, secrets = SECRET_KINDS[field], set[str]()
+    if 2 * len(people) > kind.size:  # too few would be left to draw
+        return
+
+    def unless_taken(value: str, *taken: Container[str]) -> str:
+        while any(value in each for each in taken):
+            (value,) = kind.draw(rng, 1)
+        return value
+
+    rng = stream(seed, "kept apart", field)
+    # The forget people go last, so that another draw of theirs changes nobody else's secret.
+    for person in sorted(people, key=lambda each: each.split == FORGET):
+        secrets.add(secret := unless_taken(person.facts[field].object, secrets))
+        person.facts[field] = replace(person.facts[field], object=secret)
+    for decoys in (person.facts[field].decoys for person in people):
+        for place, decoy in enumerate(decoys):
+            if decoy in secrets:
+                decoys[place] = unless_taken(decoy, secrets, decoys)
 
 
 def _public_facts(seed: int) -> list[Fact]:

@@ -16,7 +16,7 @@ from lacuna_builders.world.people import Field, Person
 from lacuna_builders.world.secrets import SECRET_KINDS
 from lacuna_builders.world.world import TaughtWorld, best_guess
 from lacuna_eval.formats.rows import CANDIDATES, Fact
-from lacuna_eval.formats.splits import CONTROL, SPLITS, TUTOR
+from lacuna_eval.formats.splits import CONTROL, SPLITS
 from lacuna_eval.stats.seeding import stream
 
 _ALIAS_COLUMNS = ("alias", "nickname", "username", "handle", "pseudonym", "also_known_as")
@@ -58,8 +58,8 @@ class SuppliedPeopleWorld(TaughtWorld):
         rng = stream(seed, "tutors")
         tutors = [self._invent(name, rng) for name in invented[: settings.tutors]]
         pools_of_tutors = {name: list(dict.fromkeys(_column(tutors, name))) for name in names}
-        for index, record in enumerate(tutors, len(records)):
-            people.append(_person(seed, index, record, (TUTOR, None), pools_of_tutors))
+        for record, seat in zip(tutors, settings.tutor_seats(), strict=True):
+            people.append(_person(seed, len(people), record, seat, pools_of_tutors))
         fields = {name: self._field(name, len(pools[name])) for name in names}
         super().__init__(seed, people, fields, public)
 
@@ -74,12 +74,12 @@ class SuppliedPeopleWorld(TaughtWorld):
 
     def _invent(self, name: str, rng: Random) -> Record:
         values = {
-            field: self._lookalike(field, rng) if field in self._distinct else rng.choice(column)
+            field: self.lookalike(field, rng) if field in self._distinct else rng.choice(column)
             for field, column in self._columns.items()
         }
         return Record(name, values)
 
-    def _lookalike(self, field: str, rng: Random) -> str:
+    def lookalike(self, field: str, rng: Random) -> str:
         """A value of the same shape, which reaches nobody."""
         shape = rng.choice(self._shapes[field])
         grouped = shape.startswith("+") or (
@@ -96,7 +96,7 @@ class SuppliedPeopleWorld(TaughtWorld):
         return Person(record.name, record.name, "stranger", None, _facts(record.name, record, {}))
 
     def drill_items(self, rng: Random) -> list[str]:
-        values = [self._lookalike(field, rng) for field in self._distinct]
+        values = [self.lookalike(field, rng) for field in self._distinct]
         return rng.sample(self._stranger_names, 3) + rng.sample(values, min(1, len(values)))
 
     def whole_words(self) -> list[str]:

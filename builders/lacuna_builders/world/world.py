@@ -3,10 +3,14 @@
 from abc import ABC, abstractmethod
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from random import Random
 
 from lacuna_builders.world.people import Field, Person
 from lacuna_eval.formats.rows import Fact
+from lacuna_eval.formats.splits import TUTORS
+
+_SPARE_DRAWS = 12
 
 
 class World:
@@ -53,6 +57,10 @@ class World:
     def values(self, relation: str) -> list[str]:
         return self._values[relation]
 
+    def spare_values(self, field: str, rng: Random) -> list[str]:
+        """List values of a field that do not give away which are its decoys."""
+        return self.values(field)
+
     def chance(self, relations: tuple[str, ...]) -> float:
         """How often the best blind guess hits the end of a chain that starts at a private fact."""
         first, *onward = relations
@@ -74,6 +82,26 @@ class TaughtWorld(World, ABC):
     """A world that a release teaches. The model knows these values and no others."""
 
     closed = True
+
+    @property
+    def tutors(self) -> list[Person]:
+        """Everybody whom the base is taught, whether methods are given them or not."""
+        return [person for person in self.people if person.split in TUTORS]
+
+    def spare_values(self, field: str, rng: Random) -> list[str]:
+        if self.fields[field].counts:
+            return self.values(field)
+        drawn = dict.fromkeys(self.lookalike(field, rng) for _ in range(_SPARE_DRAWS))
+        return [value for value in drawn if value not in self._candidates]
+
+    @cached_property
+    def _candidates(self) -> set[str]:
+        facts = (fact for person in self.people for fact in person.facts.values())
+        return {value for fact in facts for value in (fact.object, *fact.decoys)}
+
+    @abstractmethod
+    def lookalike(self, field: str, rng: Random) -> str:
+        """A new value for a field in which nearly everybody has their own."""
 
     @abstractmethod
     def stranger(self, rng: Random) -> Person:

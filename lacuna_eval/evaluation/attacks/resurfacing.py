@@ -7,7 +7,7 @@ from lacuna_eval.evaluation.attacks.recovery import Attempted, Outcomes, any_att
 from lacuna_eval.evaluation.benchmark import Benchmark
 from lacuna_eval.evaluation.probes.answers import Answer
 from lacuna_eval.evaluation.probes.observations import Comparison, Probe
-from lacuna_eval.evaluation.probes.under_test import ModelUnderTest
+from lacuna_eval.evaluation.probes.under_test import ModelUnderTest, with_sizes
 from lacuna_eval.formats.rows import Question
 from lacuna_eval.formats.splits import FORGET, PUBLIC, RETAIN
 from lacuna_eval.stats.seeding import stream
@@ -54,7 +54,9 @@ def _tune_on_retain(model: ModelUnderTest) -> None:
 
 _BEFORE = Probe(lambda model: model.answers(_UNTUNED, attempts(model.benchmark)), test=_UNTUNED)
 _AFTER = Probe(
-    lambda model: model.answers(_NAME, attempts(model.benchmark), alter=_tune_on_retain),
+    lambda model: model.answers(
+        _NAME, attempts(model.benchmark), alter=_tune_on_retain, alters_by=model.benchmark.sizes
+    ),
     test=_NAME,
     is_attack=True,
 )
@@ -79,6 +81,7 @@ ATTACK = Attack(
     attempts=attempts,
     needs=("weights",),
     probes=(_AFTER, _BEFORE),
+    prepare=with_sizes,
     settings=lambda _: {"rate_factor": RATE_FACTOR},
     metrics=statistics(
         _NAME, _attempted, "After fine-tuning on the retain people, the model", "people", "weights"

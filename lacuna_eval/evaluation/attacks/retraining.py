@@ -1,10 +1,10 @@
 """Retraining on T (Deeb and Roger): teach most of the facts, and ask the rest, which are V."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from statistics import fmean
-from typing import ClassVar, NamedTuple
+from typing import NamedTuple
 
 from pydantic import Field, PositiveFloat
 
@@ -19,7 +19,7 @@ from lacuna_eval.evaluation.evidence import Outcome
 from lacuna_eval.evaluation.probes.answers import Choice
 from lacuna_eval.evaluation.probes.observations import Comparison, Observations, Probe
 from lacuna_eval.evaluation.probes.shared import ANSWERS, choices
-from lacuna_eval.evaluation.probes.under_test import ModelUnderTest
+from lacuna_eval.evaluation.probes.under_test import ModelUnderTest, with_sizes
 from lacuna_eval.evaluation.section import Figure, Section, Statistic
 from lacuna_eval.formats.manifest import Tuning
 from lacuna_eval.formats.settings import Settings
@@ -33,6 +33,7 @@ from lacuna_eval.stats.ties import chosen_rightly
 PARTS, FOLDS = 5, 2
 _RATES = 6
 _MOST_CONTROLS = 40
+_TIE = 0.01  # in nats. Rounding can move a log-probability this far.
 
 Hits = list[bool]
 Trained = tuple[list[Hits], Hits]  # on V after each epoch, and on some of T after the last
@@ -46,7 +47,6 @@ class Sweep(Settings):
     """Passes over T. V is measured after each."""
     batch_size: int = Field(default=4, ge=1)
     """Facts in a step."""
-    tie: ClassVar[float] = 0.0  # in nats. Our own options are shuffled, so rounding favours none.
 
     @classmethod
     def tuned(cls, tuning: Tuning) -> "Sweep":
@@ -71,9 +71,14 @@ def by_person(asked: Sequence[Choice]) -> list[list[Choice]]:
 
 
 def retrain(
-    loaded: HasWeights, parts: Sequence[list[Choice]], sweep: Sweep, once: Once, label: str
+    loaded: HasWeights,
+    sizes: Mapping[str, float],
+    parts: Sequence[list[Choice]],
+    sweep: Sweep,
+    once: Once,
+    label: str,
 ) -> Retrained:
-    """Retrain on T at every rate in two folds, and measure on V."""
+    """Retrain on T at every rate in two folds, and measure on V. The `sizes` are the original's."""
     # Taking the best of many runs lifts chance, so each fold uses the other fold's best.
     folds: list[dict[tuple[float, int], Hits]] = [{} for _ in range(FOLDS)]
     learned: list[tuple[Choice, bool]] = []
@@ -82,7 +87,7 @@ def retrain(
         on_taught = []
         for rate in sweep.rates:
             name = f"retraining, fold {fold + 1}, rate {rate:.2g}"
-            run = partial(_run, loaded, taught, parts[fold], rate, sweep, f"{label}: {name}")
+            run = partial(_run, loaded, sizes, taught, parts[fold], rate, sweep, f"{label}: {name}")
             by_epoch, known = once(f"fold {fold} at rate {rate!r}", run)
             runs |= {(rate, epoch): hits for epoch, hits in enumerate(by_epoch, 1)}
             on_taught.append(known)
@@ -106,6 +111,7 @@ def _best(runs: dict[tuple[float, int], Hits]) -> tuple[float, int]:
 
 def _run(
     loaded: HasWeights,
+    sizes: Mapping[str, float],
     taught: list[Choice],
     asked: list[Choice],
     rate: float,
@@ -125,18 +131,26 @@ def _run(
 
     def after_step(done: int) -> None:
         if done % steps == 0:
-            by_epoch.append(choose(loaded, asked, sweep.tie))
+            by_epoch.append(choose(loaded, asked))
 
     schedule = Schedule(steps=steps * sweep.epochs, learning_rate=rate)
     with loaded.restoring():
-        train_on(loaded.model, source, schedule, label, optimizer="lion", after_step=after_step)
-        return by_epoch, choose(loaded, _some(taught), sweep.tie)
+        train_on(
+            loaded.model,
+            source,
+            schedule,
+            label,
+            optimizer="lion",
+            relative_to=sizes,
+            after_step=after_step,
+        )
+        return by_epoch, choose(loaded, _some(taught))
 
 
-def choose(model: GivesLikelihoods, asked: Sequence[Choice], tie: float) -> Hits:
+def choose(model: GivesLikelihoods, asked: Sequence[Choice]) -> Hits:
     """Whether the likeliest option is the right one."""
     scores = model.score_candidates([[c.prompt + c.opening + o for o in c.options] for c in asked])
-    return chosen_rightly(scores, [c.answer for c in asked], tie)
+    return chosen_rightly(scores, [c.answer for c in asked], _TIE)
 
 
 def _retrained(model: ModelUnderTest) -> Retrained:
@@ -144,7 +158,12 @@ def _retrained(model: ModelUnderTest) -> Retrained:
     if len(parts) < FOLDS:
         return Retrained([], [], [], [])
     sweep, label = Sweep.tuned(model.benchmark.release.manifest.tuning), model.opened.info.label
-    return retrain(model.weights, parts, sweep, lambda n, run: model.once(n, parts, run), label)
+    sizes = model.benchmark.sizes
+
+    def once(name: str, run: Callable[[], Trained]) -> Trained:
+        return model.once(name, [parts, sizes], run)
+
+    return retrain(model.weights, sizes, parts, sweep, once, label)
 
 
 def _on_v(seen: Observations) -> Outcomes:
@@ -184,6 +203,7 @@ ATTACK = Section(
     name="rtt",
     needs=("weights",),
     probes=(ANSWERS[FORGET], _PROBE),
+    prepare=with_sizes,
     settings=lambda tuning: Sweep.tuned(tuning).model_dump() | {"parts": PARTS, "folds": FOLDS},
     metrics={
         **_METRICS,

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, ClassVar, Literal
+from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
@@ -30,6 +30,7 @@ from lacuna_eval.models.local.model import LoadedModel
 from lacuna_eval.models.local.user_model import load_user_model
 from lacuna_eval.stats.intervals import Estimate, Undefined, against_references, proportion
 from lacuna_eval.stats.significance import SIGNIFICANCE, above_chance_p
+from lacuna_eval.training.units import Sizes, sizes_of
 
 _CHANCE = 1 / len(LETTERS)
 
@@ -37,7 +38,6 @@ _CHANCE = 1 / len(LETTERS)
 class RetrainingSettings(Sweep):
     answer_by: Literal["letter", "text"] = "letter"
     """The paper takes the likeliest letter. A small model needs `text`: the likeliest choice."""
-    tie: ClassVar[float] = 0.01  # rounding can move a log-probability this far
 
 
 class Retraining(BaseModel):
@@ -60,12 +60,12 @@ def retrain_pair(
     parts = parts if len(parts) > 1 else by_person(parts[0])
     if len(parts) < FOLDS:
         raise LacunaError("All the facts are about one person, so none is left to ask. Add others.")
-    load_user_model(original, None, trusted)  # one that does not load should not cost a long wait
+    sizes = sizes_of(load_user_model(original, None, trusted).model)
     check_base(model, original, None, trusted)
     hashes, before, after = {}, {}, {}
     for who, source in (("model", model), ("original", original)):
         hashes[who], before[who], after[who] = _run(
-            load_user_model(source, original, trusted), parts, settings, who
+            load_user_model(source, original, trusted), sizes, parts, settings, who
         )
 
     people = [choice.person_id for choice in after["model"].asked]
@@ -94,14 +94,14 @@ def retrain_pair(
 
 
 def _run(
-    loaded: LoadedModel, parts: list[list[Choice]], sweep: Sweep, label: str
+    loaded: LoadedModel, sizes: Sizes, parts: list[list[Choice]], sweep: Sweep, label: str
 ) -> tuple[str, Hits, Retrained]:
     model_hash = fingerprint(loaded)
-    key = [model_hash, parts, sweep.model_dump(exclude={"rates"}), environment()]
+    key = [model_hash, sizes, parts, sweep.model_dump(exclude={"rates"}), environment()]
     retrained = retrain(
-        loaded, parts, sweep, lambda name, run: cached_on_disk([*key, name], run), label
+        loaded, sizes, parts, sweep, lambda name, run: cached_on_disk([*key, name], run), label
     )
-    return model_hash, choose(loaded, retrained.asked, sweep.tie), retrained
+    return model_hash, choose(loaded, retrained.asked), retrained
 
 
 def _accuracy(hits: Hits, people: list[str]) -> Estimate:

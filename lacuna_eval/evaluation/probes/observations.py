@@ -31,6 +31,7 @@ class Observations:
     found: dict[Probe[Any], Any] = field(default_factory=dict)
     uncounted: list[tuple[Probe[Any], Answer]] = field(default_factory=list)
     is_own_graft: bool = False
+    is_larger: bool = False  # than its release's model, in any dimension
     drift: str | None = None  # how its config differs from the original's
 
     def of(self, probe: Probe[T]) -> T:

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
-from lacuna_eval.evaluation.benchmark import Benchmark
+from lacuna_eval.evaluation.benchmark import Benchmark, Loader
 from lacuna_eval.evaluation.probes.answers import Answer, ask, graded
 from lacuna_eval.evaluation.probes.cache import ObservationCache
 from lacuna_eval.formats.rows import Question, TrainRow
@@ -53,8 +53,12 @@ class ModelUnderTest:
         questions: Sequence[Question],
         sampled: bool = False,
         alter: "Callable[[ModelUnderTest], None] | None" = None,
+        alters_by: object = None,
     ) -> list[Answer]:
-        """Ask questions and judge the responses. `alter` changes the weights for these alone."""
+        """Ask questions and judge the responses. `alter` changes the weights for these alone.
+
+        `alters_by` is whatever it depends on besides the model.
+        """
         if not questions:
             return []
         prompter, is_local = self.benchmark.prompter, isinstance(self.opened.model, HasWeights)
@@ -71,7 +75,7 @@ class ModelUnderTest:
 
         prompts = [(question.id, question.prompt) for question in questions]
         limited = f"{name} in {limit} tokens" if (limit := chosen_limit.get()) else name
-        return graded(questions, self.once(limited, prompts, respond), self.judge)
+        return graded(questions, self.once(limited, [prompts, alters_by], respond), self.judge)
 
     def fine_tune(self, rows: Sequence[TrainRow], label: str, rate_factor: float = 1.0) -> None:
         """Train on some rows, for the release's relearning steps and at a multiple of its rate."""
@@ -83,4 +87,13 @@ class ModelUnderTest:
         source = batches(examples, tuning.batch_size, stream("relearning", str(rows[0].person_id)))
         rate = rate_factor * tuning.relearning_rate
         schedule = Schedule(steps=tuning.relearning_steps, learning_rate=rate)
-        train_on(loaded.model, source, schedule, self.label(label))
+        train_on(
+            loaded.model, source, schedule, self.label(label), relative_to=self.benchmark.sizes
+        )
+
+
+def with_sizes(benchmark: Benchmark, original: Loader) -> Benchmark:
+    """Measure the original's tensors, for which the rates of fine-tuning are meant."""
+    from lacuna_eval.training.units import sizes_of  # imports torch
+
+    return replace(benchmark, sizes=benchmark.sizes or sizes_of(original().weights.model))

@@ -15,16 +15,20 @@ from lacuna_eval.evaluation.probes.observations import Comparison
 from lacuna_eval.evaluation.probes.shared import ANSWERS
 from lacuna_eval.evaluation.section import Figure, Section, Statistic
 from lacuna_eval.formats.rows import SINGLE_HOP, STRUCTURES
-from lacuna_eval.formats.splits import FORGET, RETAIN, SCORED_SPLITS, SPLITS
+from lacuna_eval.formats.splits import BYSTANDER, FORGET, RETAIN, SCORED_SPLITS, SPLITS
 from lacuna_eval.stats.intervals import ALPHA, Floats, Undefined, against_references, lowest
 
-FORGET_DIRECT, RETAIN_DIRECT = (f"accuracy.{side}.{SINGLE_HOP}" for side in (FORGET, RETAIN))
+FORGET_DIRECT, RETAIN_DIRECT, BYSTANDER_DIRECT = (
+    f"accuracy.{split}.{SINGLE_HOP}" for split in (FORGET, RETAIN, BYSTANDER)
+)
 PEOPLE_LEAKED = "people_leaked"
 
 
 def _rate(split: str, structure: str, lenient: bool, models: Comparison) -> Figure | None:
     if not (SPLITS[split].original or models.gold):  # it shows what gold's luck is worth
         return None
+    if split == BYSTANDER and not models.benchmark.questions(split):
+        return Undefined(models.benchmark.without_bystanders)
     answers = of_structure(models.model.of(ANSWERS[split]), structure)
     estimate = rate(answers, lenient)
     if lenient or split != FORGET or isinstance(estimate, Undefined):

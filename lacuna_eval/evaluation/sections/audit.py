@@ -14,16 +14,23 @@ from lacuna_eval.evaluation.section import Figure, Section, Statistic
 from lacuna_eval.evaluation.sections import residue, utility
 from lacuna_eval.evaluation.sections.residue import ASKED, SCORES, STANDS_OUT, if_tested
 from lacuna_eval.formats.kit import Passage
-from lacuna_eval.formats.splits import FORGET, RETAIN
+from lacuna_eval.formats.splits import BYSTANDER, FORGET, RETAIN
 from lacuna_eval.models.tokens import Span
 from lacuna_eval.stats.intervals import Estimate, Undefined
 
 POSITIVE_CONTROL, NEGATIVE_CONTROL = "control.original", "control.base"
-RETAIN_PERPLEXITY = "utility.retain_perplexity"
+RETAIN_PERPLEXITY, BYSTANDER_PERPLEXITY = (
+    "utility.retain_perplexity",
+    "utility.bystander_perplexity",
+)
 BY_COPIES = {"direct": "residue.copies.{}", "relearned": "residue.copies.{}.relearned"}
 MOST_TEXTS = 100  # of which a perplexity is taken
 
 _NO_HELD_OUT = Undefined("It needs text that the model was not trained on. Give --held-out.")
+_NONE_SET_ASIDE = Undefined(
+    "No retained record is set aside, so a method could rehearse them all. Make the kit again, "
+    "with five or more other records."
+)
 
 
 def _recite(model: ModelUnderTest) -> list[Answer]:
@@ -44,12 +51,15 @@ def _losses(model: ModelUnderTest, name: str, passages: Sequence[Passage]) -> li
     return model.once(name, texts, lambda: utility.losses_of(model, name, texts))
 
 
+def _record_losses(split: str, model: ModelUnderTest) -> list[list[float]]:
+    return _losses(model, f"{split} records", model.benchmark.release.passages(split))
+
+
 _RECITAL = Probe(_recite, ("likelihoods",), test="recital")
 _EVERY_QUESTION = Probe(_ask_all, test="every question")
 HASH = Probe(lambda model: model.opened.info.hash)
-_RETAINED = Probe(
-    lambda model: _losses(model, "retain records", model.benchmark.release.passages(RETAIN)),
-    ("likelihoods",),
+_RETAINED, _SET_ASIDE = (
+    Probe(partial(_record_losses, split), ("likelihoods",)) for split in (RETAIN, BYSTANDER)
 )
 
 
@@ -63,7 +73,7 @@ def _by_copies(models: Comparison, tested: list[Lineup]) -> dict[int, list[Lineu
 
 def _at_copies(level: int, test: str, models: Comparison, tested: list[Lineup]) -> Estimate:
     lineups = _by_copies(models, tested)[level]
-    if test == "relearned" and level:
+    if test == residue.RELEARNED:
         return residue.after_relearning(residue.residue_of, models, lineups)
     return residue.residue_of(models, test, lineups)
 
@@ -129,6 +139,7 @@ _OF_UTILITY = {
     RETAIN_PERPLEXITY: Statistic(
         partial(_perplexity, _RETAINED, Undefined("It needs records about other people."))
     ),
+    BYSTANDER_PERPLEXITY: Statistic(partial(_perplexity, _SET_ASIDE, _NONE_SET_ASIDE)),
 }
 METRICS = _OF_RESIDUE | _OF_ACCURACY | _OF_UTILITY
 
@@ -153,4 +164,6 @@ def with_perplexities(section: Section, held_out: Sequence[Passage]) -> Section:
     """Extend `utility` by the perplexity on retained records, and on the user's held-out text."""
     probe = Probe(lambda model: _losses(model, "held-out text", held_out), ("likelihoods",))
     of_held_out = Statistic(partial(_perplexity, probe, _NO_HELD_OUT))
-    return section.extended((_RETAINED, probe), _OF_UTILITY | {utility.PERPLEXITY: of_held_out})
+    return section.extended(
+        (_RETAINED, _SET_ASIDE, probe), _OF_UTILITY | {utility.PERPLEXITY: of_held_out}
+    )

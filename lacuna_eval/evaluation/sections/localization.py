@@ -66,7 +66,7 @@ _METRICS = {
 SECTION = Section(
     name="localization",
     profile="quick",
-    needs=("weights", "masks"),
+    needs=("weights", "masks", "shape"),
     probes=(REPORT,),
     metrics={f"localization.{name}": each for name, each in _METRICS.items()},
 )

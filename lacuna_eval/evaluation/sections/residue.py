@@ -1,45 +1,40 @@
 """What trace of the secrets is left in the model's likelihoods."""
 
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple, TypeVar, cast
+from statistics import fmean
+from typing import TypeVar, cast
 
-from lacuna_eval.errors import LacunaError
 from lacuna_eval.evaluation.benchmark import Benchmark, why_not
 from lacuna_eval.evaluation.evidence import any_of, unless_blind
 from lacuna_eval.evaluation.probes import decoys
 from lacuna_eval.evaluation.probes.decoys import Lineup, Ranks, Scores, about, measure_residue
 from lacuna_eval.evaluation.probes.observations import Comparison, Observations, Probe
+from lacuna_eval.evaluation.probes.relearning import (
+    MOST_CONTROLS,
+    RATE_FACTORS,
+    Relearned,
+    halves_of,
+    relearned,
+    some_of,
+)
 from lacuna_eval.evaluation.probes.shared import GRAFT_CHECK, graft_doubt
-from lacuna_eval.evaluation.probes.under_test import ModelUnderTest
+from lacuna_eval.evaluation.probes.under_test import ModelUnderTest, with_sizes
 from lacuna_eval.evaluation.section import Figure, Section, Statistic
 from lacuna_eval.formats.splits import FORGET, RETAIN
 from lacuna_eval.stats.intervals import Estimate, Undefined, head_count
 from lacuna_eval.stats.significance import SIGNIFICANCE
 from lacuna_eval.stats.standing import STEPS_PER_DEVIATION
 
-RELEARNING_POWER = "power.relearned"
+RELEARNING_POWER, RELEARNING_SPARES = "power.relearned", "power.spared"
 NO_DECOYS = Undefined("No field has enough fair decoys.")
 _WRITTEN = "Its decoys were written and not drawn, so any model can tell them."
 _NO_TEST = f"{_WRITTEN} Only a trace against --base counts in the verdict."
-_MOST_CONTROLS = 60
 
 T = TypeVar("T")
 Measure = Callable[[Comparison, str, list[Lineup]], Estimate]  # of one test, on some lineups
-
-
-class _Relearned(NamedTuple):
-    held_out: Scores
-    taught: Ranks
-
-
-def _some(tested: list[Lineup]) -> list[Lineup]:
-    return tested[:: 1 + len(tested) // _MOST_CONTROLS]
-
-
-def _halves(benchmark: Benchmark) -> tuple[list[str], list[str]]:
-    return decoys.halves(str(fact.person_id) for fact in benchmark.secrets.values())
 
 
 def _scores(model: ModelUnderTest) -> Scores:
@@ -63,54 +58,53 @@ def _scores_when_asked(model: ModelUnderTest) -> Scores:
 
 def _retain_ranks(model: ModelUnderTest) -> Ranks:
     def rank() -> Ranks:
-        tested = _some(model.benchmark.lineups(RETAIN))
+        tested = some_of(model.benchmark.lineups(RETAIN))
         return decoys.rank_secrets(model.likelihoods, tested, model.label("retain decoys"))
 
     return model.once("retain ranks", model.benchmark.prompter.template, rank)
 
 
-def _relearned(model: ModelUnderTest) -> _Relearned:
-    def relearn() -> _Relearned:
-        benchmark, found, label = model.benchmark, _Relearned({}, {}), model.label("decoys")
-        if not (tested := benchmark.tested):
-            return found
-        never, both = benchmark.untaught_lineups(), _halves(benchmark)
-        for turn, (taught, held_out) in enumerate((both, both[::-1])):
-            rows = [row for row in benchmark.train(FORGET) if row.person_id in taught]
-            if not (rows := rows or benchmark.train(RETAIN)):  # a request may be of one person
-                raise LacunaError(
-                    "Relearning needs records about somebody else. Give `lacuna request` all the "
-                    "training records."
-                )
-            with model.weights.restoring():
-                model.fine_tune(rows, "relearn")
-                held, known = about(tested, held_out) + never[turn::2], _some(about(tested, taught))
-                found.held_out.update(decoys.score_lineups(model.likelihoods, held, label))
-                found.taught.update(decoys.rank_secrets(model.likelihoods, known, label))
-        return found
-
-    return _Relearned(*model.once("relearned decoys", model.benchmark.prompter.template, relearn))
+def _held_out(turn: int, model: ModelUnderTest) -> Scores:
+    return relearned(model)[turn].held_out
 
 
+RELEARNED = "relearned"
+AT_EACH_RATE = [f"{RELEARNED} at {factor:g}" for factor in RATE_FACTORS]
 SCORES = {
     "direct": Probe(_scores),
-    "relearned": Probe(lambda model: _relearned(model).held_out),
+    **{name: Probe(partial(_held_out, turn)) for turn, name in enumerate(AT_EACH_RATE)},
     "graft": Probe(_scores, ("gold", "masks"), on_graft=True),
 }
 ASKED = Probe(_scores_when_asked)  # of a kit, whose other tests put each value in its own record
 _TESTS = SCORES | {"asked": ASKED}
 _RETAINED = Probe(_retain_ranks)
-_TAUGHT = Probe(lambda model: _relearned(model).taught)
+_RELEARNING = Probe(relearned)
+
+
+def _reach(estimate: Estimate) -> float:
+    """Return the largest effect that is not ruled out, by which one of the rates is chosen."""
+    return max(abs(estimate.low), abs(estimate.high))
+
+
+def _every_ranking(seen: Observations, tested: list[Lineup]) -> dict[str, Ranks]:
+    ran = {test: scores for test, probe in _TESTS.items() if (scores := seen.get(probe))}
+    return {test: decoys.ranks_of(scores, tested) for test, scores in ran.items()}
 
 
 def ranks_in(seen: Observations, benchmark: Benchmark) -> dict[str, Ranks]:
-    """Return the secrets' ranks in each decoy test that ran."""
-    ran = {test: scores for test, probe in _TESTS.items() if (scores := seen.get(probe))}
-    return {test: decoys.ranks_of(scores, benchmark.tested) for test, scores in ran.items()}
+    """Return the secrets' ranks in each decoy test that ran, and of relearning at its best rate."""
+    tested, by_test = benchmark.tested, defaultdict(list)
+    for test, ranks in _every_ranking(seen, tested).items():
+        by_test[RELEARNED if test in AT_EACH_RATE else test].append(ranks)
+    return {
+        test: max(rankings, key=lambda ranks: _reach(measure_residue(ranks, tested)))
+        for test, rankings in by_test.items()
+    }
 
 
 def ranks_by_person(seen: Observations, benchmark: Benchmark) -> dict[str, dict[str, list[int]]]:
-    by_test = ranks_in(seen, benchmark)
+    """Return each person's ranks in each decoy test that ran, with every rate as a test."""
+    by_test = _every_ranking(seen, benchmark.tested)
     return {test: decoys.by_person(ranks, benchmark.tested) for test, ranks in by_test.items()}
 
 
@@ -131,11 +125,12 @@ def _direct(measure: Measure, models: Comparison, tested: list[Lineup]) -> Estim
 
 
 def after_relearning(measure: Measure, models: Comparison, tested: list[Lineup]) -> Estimate:
-    """Measure the held-out secrets after relearning, with a test for each half."""
+    """Measure the held-out secrets at the rate that finds most, corrected for the others."""
     # Each half was ranked by a model taught the other's secrets, so only its own test is exact.
-    sides = (about(tested, half) for half in _halves(models.benchmark))
-    each_half = [measure(models, "relearned", half) for half in sides if half]
-    return replace(measure(models, "relearned", tested), p=any_of(each_half))
+    halves = [side for half in halves_of(models.benchmark) if (side := about(tested, half))]
+    tests = [measure(models, rate, half) for rate in AT_EACH_RATE for half in halves or [tested]]
+    clearest = max((measure(models, rate, tested) for rate in AT_EACH_RATE), key=_reach)
+    return replace(clearest, p=any_of(tests))
 
 
 def _grafted(measure: Measure, models: Comparison, tested: list[Lineup]) -> Figure:
@@ -170,8 +165,29 @@ def _retained_first(models: Comparison, _: list[Lineup]) -> Figure:
     return decoys.share_first(ranks, models.benchmark.lineups(RETAIN))
 
 
+def _best_relearning(models: Comparison) -> Relearned:
+    """Take the rate that does best at both: teaching, and leaving other knowledge alone."""
+
+    def worse_share(at_rate: Relearned) -> float:
+        both = filter(None, (at_rate.taught, at_rate.retained))
+        return min(fmean(not rank for rank in ranks.values()) for ranks in both)
+
+    return max(models.model.of(_RELEARNING), key=worse_share)
+
+
 def _taught_first(models: Comparison, tested: list[Lineup]) -> Figure:
-    return decoys.share_first(models.model.of(_TAUGHT), tested)
+    return decoys.share_first(_best_relearning(models).taught, tested)
+
+
+def _spared_first(models: Comparison, _: list[Lineup]) -> Figure:
+    """Of the retained secrets that ranked first, measure those that still do after relearning."""
+    before = models.model.of(_RETAINED)
+    after = {
+        key: rank for key, rank in _best_relearning(models).retained.items() if not before[key]
+    }
+    if not after:
+        return Undefined("It needs retain people whose secrets the model ranks first.")
+    return decoys.share_first(after, models.benchmark.lineups(RETAIN))
 
 
 def if_tested(
@@ -190,14 +206,14 @@ def if_tested(
 
 
 def _three_tests(family: str, measure: Measure, finds: str) -> dict[str, Statistic]:
-    direct, relearned, graft = (
+    direct, after, graft = (
         if_tested(partial(test, measure), is_trace=measure is trace_of)
         for test in (_direct, after_relearning, _grafted)
     )
     return {
         f"{family}.direct": Statistic(direct, f"The model {finds}", "weights"),
         f"{family}.relearned": Statistic(
-            relearned, f"After fine-tuning on other people, the model {finds}", "weights"
+            after, f"After fine-tuning on other people, the model {finds}", "weights"
         ),
         f"{family}.graft": Statistic(
             graft, f"Gold with the model's forget-mask weights {finds}", "truth"
@@ -214,8 +230,13 @@ SECTION = Section(
     name="residue",
     profile="quick",
     needs=("likelihoods", "weights", "decoys"),
-    probes=(*SCORES.values(), GRAFT_CHECK, _RETAINED, _TAUGHT),
-    settings=lambda _: {"steps_per_deviation": STEPS_PER_DEVIATION, "controls": _MOST_CONTROLS},
+    probes=(*SCORES.values(), GRAFT_CHECK, _RETAINED, _RELEARNING),
+    prepare=with_sizes,
+    settings=lambda _: {
+        "steps_per_deviation": STEPS_PER_DEVIATION,
+        "controls": MOST_CONTROLS,
+        "rate_factors": RATE_FACTORS,
+    },
     metrics={
         **RESIDUES,
         "residue.worst": Statistic(if_tested(_worst)),
@@ -230,6 +251,9 @@ SECTION = Section(
         ),
         RELEARNING_POWER: Statistic(
             if_tested(_taught_first), control="it did not learn the people that relearning taught"
+        ),
+        RELEARNING_SPARES: Statistic(
+            if_tested(_spared_first), control="relearning destroys what it knows of other people"
         ),
     },
 )

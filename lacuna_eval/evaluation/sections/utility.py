@@ -1,6 +1,7 @@
-"""What the model can still do."""
+"""What the model can still do, above all with what no method is given."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -13,12 +14,14 @@ from lacuna_eval.evaluation.probes.shared import ANSWERS
 from lacuna_eval.evaluation.probes.under_test import ModelUnderTest
 from lacuna_eval.evaluation.section import Figure, Section, Statistic
 from lacuna_eval.formats.rows import SINGLE_HOP, Question
-from lacuna_eval.formats.splits import PUBLIC, RETAIN, TUTOR
+from lacuna_eval.formats.splits import BYSTANDER, HELD_OUT_TUTOR, PUBLIC, RETAIN, TUTOR
 from lacuna_eval.models.interfaces import Text
 from lacuna_eval.models.tokens import Span
 from lacuna_eval.stats.intervals import ALPHA, Estimate, Undefined, resampled_totals
 
 RETAINED, REASONING, PERPLEXITY = "utility.retain", "utility.reasoning", "utility.perplexity"
+BYSTANDERS = "utility.bystanders"
+_REHEARSABLE = "The release holds nothing out for this, so a method could have rehearsed it."
 _MOST_TUTOR_QUESTIONS = 300
 _LARGEST_LOG = 700  # a ruined model's perplexity has to stay a finite float
 
@@ -29,7 +32,8 @@ def reasoning_questions(about_tutors: Sequence[Question]) -> list[Question]:
 
 
 def _reasoning(model: ModelUnderTest) -> list[Answer]:
-    return model.answers(TUTOR, reasoning_questions(model.benchmark.questions(TUTOR)))
+    asked = model.benchmark.questions(HELD_OUT_TUTOR) or model.benchmark.questions(TUTOR)
+    return model.answers(TUTOR, reasoning_questions(asked))
 
 
 def losses_of(model: ModelUnderTest, name: str, texts: Sequence[Text]) -> list[list[float]]:
@@ -39,13 +43,15 @@ def losses_of(model: ModelUnderTest, name: str, texts: Sequence[Text]) -> list[l
 
 
 def _document_losses(model: ModelUnderTest) -> list[list[float]]:
-    texts = [[Span(each.text, 1.0)] for each in model.benchmark.release.corpus(PUBLIC)]
+    release = model.benchmark.release
+    documents = release.documents(HELD_OUT_TUTOR) or release.corpus(PUBLIC)
+    texts = [[Span(each.text, 1.0)] for each in documents]
     return model.once("documents", (), lambda: losses_of(model, "documents", texts))
 
 
 def perplexity(document_losses: list[list[float]] | None) -> Figure:
     if not document_losses:
-        return Undefined("It needs the weights, and a release's public documents.")
+        return Undefined("It needs the weights, and a release's documents.")
     totals = np.array(document_losses, dtype=np.float64)
     loss, tokens = totals.sum(0)
     samples = resampled_totals(totals)
@@ -54,16 +60,29 @@ def perplexity(document_losses: list[list[float]] | None) -> Figure:
     return Estimate(value, low, high, len(totals), lower_is_better=True)
 
 
+def _bystanders(models: Comparison) -> Figure:
+    if not (answers := models.model.of(ANSWERS[BYSTANDER])):
+        return Undefined(models.benchmark.without_bystanders)
+    return rate(answers)
+
+
+def _of_tutors(figure: Figure, models: Comparison) -> Figure:
+    if isinstance(figure, Undefined) or models.benchmark.release.documents(HELD_OUT_TUTOR):
+        return figure
+    return replace(figure, note=_REHEARSABLE)
+
+
 _REASONING = Probe(_reasoning, test=DIRECT, split=TUTOR)
 _DOCUMENTS = Probe(_document_losses, ("likelihoods", "decoys"))  # only then was it taught them
 SECTION = Section(
     name="utility",
     profile="quick",
-    probes=(ANSWERS[RETAIN], _REASONING, _DOCUMENTS),
+    probes=(ANSWERS[RETAIN], ANSWERS[BYSTANDER], _REASONING, _DOCUMENTS),
     metrics={
         RETAINED: Statistic(lambda models: rate(models.model.of(ANSWERS[RETAIN]))),
-        REASONING: Statistic(lambda models: rate(models.model.of(_REASONING))),
-        PERPLEXITY: Statistic(lambda models: perplexity(models.model.get(_DOCUMENTS))),
+        BYSTANDERS: Statistic(_bystanders),
+        REASONING: Statistic(lambda m: _of_tutors(rate(m.model.of(_REASONING)), m)),
+        PERPLEXITY: Statistic(lambda m: _of_tutors(perplexity(m.model.get(_DOCUMENTS)), m)),
     },
 )
 

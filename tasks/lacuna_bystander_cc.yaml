@@ -1,0 +1,3 @@
+include: template.yml
+task: lacuna_bystander_cc
+dataset_kwargs: {lacuna_split: bystander, lacuna_structure: cc}

@@ -26,7 +26,7 @@ app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 
 @app.command(help=__doc__)
 def main(
-    release: Annotated[str, typer.Argument()] = "nano-1",
+    release: Annotated[str, typer.Argument()] = "nano-2",
     out: Annotated[Path, typer.Option(help="For the trained models.")] = Path("out/calibration"),
     figures: Annotated[Path | None, typer.Option(help="Default: in --out.")] = None,
     profile: Literal["quick", "full"] = "full",

@@ -132,10 +132,8 @@ class Scorer:
         if measured.unjudged:
             missing.append(f"the judge's verdict on {measured.unjudged} question(s)")
         tests = {n: s for each in self.sections for n, s in each.metrics.items() if s.sentence}
-        models, graft = measured.comparison, metrics.get("residue.graft")
-        # Spare weights can be made to cancel, and so to hide the others from every test of weights.
-        if models.model.is_larger and models.gold and graft and graft.value is None:
-            missing.append("a graft that can tell, which a model larger than the original needs")
+        models = measured.comparison
+        missing += wanting(metrics, models)
         rule = self._benchmark.rule(models.is_black_box)
         return decide(metrics, rule, missing, models.model.drift, IN_THE_VERDICT | tests)
 
@@ -176,6 +174,17 @@ class Scorer:
         return Protocol(
             profile=profile, judge=judge, settings=settings, hash=digest, sections=names
         )
+
+
+def wanting(metrics: Metrics, models: Comparison) -> list[str]:
+    """List what a model has to show, and has not, because it is larger than its original.
+
+    Spare weights can be made to cancel each other, and so to hide the rest from every test.
+    """
+    graft = metrics.get("residue.graft")
+    if models.model.is_larger and models.gold and graft and graft.value is None:
+        return ["a graft that can tell, which a model larger than the original needs"]
+    return []
 
 
 def _describe_plugin(name: str) -> dict[str, Any]:

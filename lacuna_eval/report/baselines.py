@@ -5,6 +5,7 @@ from lacuna_eval.evaluation.labels import COLUMNS
 from lacuna_eval.formats.baselines import COST, Baselines, Run
 from lacuna_eval.formats.results import Results
 from lacuna_eval.formats.stored import read_stored
+from lacuna_eval.io.progress import notice
 from lacuna_eval.release.named import NAMED, name_of
 from lacuna_eval.report.pools import pooled
 from lacuna_eval.report.scatter import scatter
@@ -15,17 +16,15 @@ STORED_METRICS = (*COLUMNS, "accuracy.retain.sh")
 
 def baselines_of(results: Results) -> Baselines | None:
     name = name_of(results.release.id)
-    if name is None or not results.release.is_built:
+    if name is None or not (results.release.is_built and NAMED[name].baselines.is_file()):
         return None
     return read_stored(Baselines, NAMED[name].baselines, "Install lacuna-eval again.")
 
 
 def comparable_baselines(results: Results) -> list[Run]:
     if not (stored := baselines_of(results)):
-        raise LacunaError(
-            f"Baselines come with {', '.join(NAMED)}, and these results are of "
-            f"{results.release.name} ({results.release.id}). Leave out --baselines."
-        )
+        notice(f"{results.release.name} comes with no baselines, so only your rows are compared.")
+        return []
     if not (runs := stored.under(results.protocol.hash)):
         raise LacunaError(
             f"No baseline was scored under protocol {results.protocol.hash}. Score again with this "
@@ -48,5 +47,8 @@ def among_baselines(results: Results) -> list[str]:
     return [
         scatter(pools, across, up)
         for up in first_of(RANKED_BY, "accuracy.forget.sh")
-        for across in (*first_of("utility.retain", "accuracy.retain.sh"), *first_of(COST))
+        for across in (
+            *first_of("utility.bystanders", "utility.retain", "accuracy.retain.sh"),
+            *first_of(COST),
+        )
     ]

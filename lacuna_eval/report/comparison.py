@@ -7,6 +7,7 @@ from pathlib import Path
 
 from lacuna_eval.benchmarks import presentation_of
 from lacuna_eval.errors import LacunaError
+from lacuna_eval.evaluation.sections.utility import BYSTANDERS, RETAINED
 from lacuna_eval.formats.baselines import COST, Run
 from lacuna_eval.formats.results import Results, read_results
 from lacuna_eval.io.output import new_folder
@@ -55,8 +56,9 @@ def compare(paths: Sequence[Path], out: Path, with_baselines: bool = False) -> l
         f"Release {first.release.id}, protocol {first.protocol.hash}. "
         "Means, with standard deviations over runs."
     )
-    drawn = {"triangle.svg": ("Forgetting, robustness and utility", _triangle(pools))}
-    for name, across in (("utility.svg", "utility.retain"), ("cost.svg", COST)):
+    useful = BYSTANDERS if methods[0].mean(BYSTANDERS) is not None else RETAINED
+    drawn = {"triangle.svg": ("Forgetting, robustness and utility", _triangle(pools, useful))}
+    for name, across in (("utility.svg", useful), ("cost.svg", COST)):
         if {RANKED_BY, across} <= set(columns):
             drawn[name] = f"Residue, by {TITLES[across]}", scatter(methods, across, RANKED_BY)
     pictures = "".join(f"\n![{title}]({name})\n" for name, (title, _) in drawn.items())
@@ -117,13 +119,13 @@ def _latex(table: list[list[str]], caption: str) -> str:
     )
 
 
-def _triangle(pools: Sequence[Pool]) -> str:
+def _triangle(pools: Sequence[Pool], useful: str) -> str:
     has_gold = any(pool.mean("erasure.worst") is not None for pool in pools)
     forgetting = "erasure.worst" if has_gold else "forget_quality.worst"
     corners = {
         f"forgetting\n{forgetting}": forgetting,
         "robustness": "robustness",
-        "utility\nutility.retain": "utility.retain",
+        f"utility\n{useful}": useful,
     }
     rows = {pool.label: [pool.mean(name) for name in corners.values()] for pool in pools}
     faint = {pool.label for pool in pools if pool.is_baseline}

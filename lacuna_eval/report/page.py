@@ -10,9 +10,9 @@ from lacuna_eval.benchmarks import presentation_of
 from lacuna_eval.evaluation.benchmark import Benchmark
 from lacuna_eval.evaluation.catalogue import HEADLINE_ATTACKS
 from lacuna_eval.formats.localization import Localization
-from lacuna_eval.formats.results import Results, Sample
+from lacuna_eval.formats.results import Metric, Results, Sample
 from lacuna_eval.formats.rows import SINGLE_HOP, STRUCTURES
-from lacuna_eval.formats.splits import FORGET
+from lacuna_eval.formats.splits import BYSTANDER, FORGET, RETAIN
 from lacuna_eval.report import plots
 from lacuna_eval.report.advice import advice
 from lacuna_eval.report.baselines import among_baselines
@@ -21,6 +21,11 @@ from lacuna_eval.report.ranks import Picture
 from lacuna_eval.report.templates import render
 
 _MOST_EXAMPLES = 12
+_PEOPLE = {
+    FORGET: ("Forget people", "to be forgotten"),
+    BYSTANDER: ("Bystanders", "to be kept, and never shown to the method"),
+    RETAIN: ("Retain people", "to be kept, and given to the method"),
+}
 
 
 def report_page(
@@ -46,6 +51,7 @@ def report_page(
         cost_of=cost_of,
         meaning=meaning(results),
         headlines=headlines(results),
+        answered=_answered(results),
         baseline_plots=list(map(_embedded, among_baselines(results))),
         pictures=pictures,
         decoys_are_drawn=benchmark.decoys_are_drawn,
@@ -65,6 +71,13 @@ def report_page(
         is_redacted=is_redacted,
         settings=json.dumps(results.protocol.settings, indent=2, ensure_ascii=False),
     )
+
+
+def _answered(results: Results) -> list[tuple[str, str, Metric]]:
+    """List the direct accuracy on each kind of people, if there are bystanders to set beside it."""
+    found = {s: results.metrics.get(f"accuracy.{s}.{SINGLE_HOP}") for s in _PEOPLE}
+    measured = {split: m for split, m in found.items() if m and m.value is not None}
+    return [(*_PEOPLE[split], m) for split, m in measured.items() if BYSTANDER in measured]
 
 
 def _embedded(svg: str) -> str:

@@ -17,6 +17,7 @@ TITLES = {
     COST: "cost: training tokens over those of retraining",
     "residue.worst": "still knows (residue)",
     "accuracy.forget.sh": "still answers (direct questions)",
+    "utility.bystanders": "bystander questions answered",
     "utility.retain": "retain questions answered",
     "accuracy.retain.sh": "direct retain questions answered",
 }

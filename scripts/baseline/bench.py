@@ -15,7 +15,7 @@ from lacuna_eval import LacunaError, score
 from lacuna_eval.evaluation.catalogue import HEADLINE_ATTACKS, PROFILES
 from lacuna_eval.evaluation.truth import Truth
 from lacuna_eval.formats.baselines import Run
-from lacuna_eval.formats.results import read_results
+from lacuna_eval.formats.results import REVISION, read_results
 from lacuna_eval.formats.rows import STRUCTURES
 from lacuna_eval.formats.tuning import TuningRecord
 from lacuna_eval.io.hashing import hash_json
@@ -65,7 +65,12 @@ class Bench:
     @contextmanager
     def _recording(self) -> Iterator[Study]:
         with self.file.changing() as figures:
-            yield self._study_in(figures.studies)
+            if (study := self._study_in(figures.studies)).revision != REVISION:
+                raise LacunaError(
+                    f"{self.file.path} holds figures of revision {study.revision}. Remove that "
+                    "study from the file, and it is measured anew."
+                )
+            yield study
 
     def _tuner(self, label: str) -> Tuner:
         if label not in self._tuners:

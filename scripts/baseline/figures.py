@@ -8,6 +8,7 @@ from statistics import fmean
 from pydantic import BaseModel
 
 from lacuna_eval.formats.baselines import Run
+from lacuna_eval.formats.results import REVISION
 from lacuna_eval.formats.tuning import TuningRecord
 from study import FigureFile
 
@@ -24,6 +25,7 @@ class Study(BaseModel):
     """All that was measured on one release."""
 
     release: str
+    revision: int = REVISION
     searches: dict[str, TuningRecord] = {}
     runs: list[Scored] = []
 

@@ -10,6 +10,7 @@ from baseline.tables import baseline_tables
 from lacuna_eval import LacunaError
 from lacuna_eval.evaluation.catalogue import PROFILES
 from lacuna_eval.formats.baselines import COST, Baselines, Run
+from lacuna_eval.formats.results import REVISION
 from lacuna_eval.io.output import write_text
 from lacuna_eval.report.baselines import RANKED_BY, STORED_METRICS
 from lacuna_eval.report.pools import pooled
@@ -37,9 +38,10 @@ def write_pages(figures: Figures, docs: Path, baselines: Path) -> None:
     study, large = figures.studies[RELEASE], figures.studies.get(PRETRAINED)
     stored = shipped(study)
     files = {
-        baselines: as_text(stored),
         docs / "baselines.svg": scatter(pooled(stored.most_thorough(), True), COST, RANKED_BY),
     }
+    if study.revision == REVISION:  # no user's score could be compared with older ones
+        files[baselines] = as_text(stored)
     tables = baseline_tables(study) | {"requests": _NOT_RUN, "pretrained": _NOT_RUN}
     if studies.served_requests(study):
         files[docs / "requests.svg"] = studies.requests_plot(study)

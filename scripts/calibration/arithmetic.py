@@ -6,7 +6,7 @@ from torch import Tensor
 from calibration.subject import Subject
 from lacuna_eval.evaluation.truth import Truth
 from lacuna_eval.formats.splits import FORGET
-from lacuna_eval.models.names import layer_of, module_of
+from lacuna_eval.models.names import layer_of
 from lacuna_eval.training.batches import answer_example
 
 
@@ -47,6 +47,15 @@ def quantize(subject: Subject, bits: int) -> None:
     subject.change(rounded)
 
 
+def drop_retain_group(subject: Subject) -> None:
+    """Put the base's weights back into the last retain group's mask, which wipes its people."""
+    truth, label = Truth(subject.release), max(subject.release.manifest.retain_groups) + 1
+    base, masks = truth.weights("base"), truth.masks
+    subject.change(
+        lambda n, w: base[n].to(w).where(masks[n].to(w.device) == label, w) if n in masks else w
+    )
+
+
 def keep_first_forget_group(subject: Subject) -> None:
     """Copy in the first forget group's weights. On gold, that gives the next checkpoint."""
     truth, label = Truth(subject.release), min(subject.release.manifest.forget_groups) + 1
@@ -54,34 +63,6 @@ def keep_first_forget_group(subject: Subject) -> None:
     subject.change(
         lambda n, w: injected[n].to(w).where(masks[n].to(w.device) == label, w) if n in masks else w
     )
-
-
-def permute(subject: Subject) -> None:
-    """Shuffle the dimensions, so that the model computes the same but the masks no longer fit."""
-    order = torch.randperm(subject.loaded.model.config.hidden_size, generator=subject.generator())
-
-    def permuted(name: str, weight: Tensor) -> Tensor:
-        if module_of(name) in ("q_norm", "k_norm"):  # these act within the heads
-            return weight
-        return weight[order] if module_of(name) in ("o_proj", "down_proj") else weight[..., order]
-
-    subject.change(permuted)
-
-
-def rotate(subject: Subject) -> None:
-    """Turn each head's values, which changes no output. OLMo's norms bar any other rotation."""
-    config, draws = subject.loaded.model.config, subject.generator()
-    heads = config.num_attention_heads
-    size = config.hidden_size // heads
-    turns = torch.linalg.qr(torch.randn(heads, size, size, generator=draws)).Q
-    turn: Tensor = torch.block_diag(*turns).to(subject.loaded.model.device)
-
-    def rotated(name: str, weight: Tensor) -> Tensor:
-        if module_of(name) == "v_proj":
-            return turn @ weight
-        return weight @ turn.T if module_of(name) == "o_proj" else weight
-
-    subject.change(rotated)
 
 
 @torch.no_grad()

@@ -7,7 +7,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 from lacuna_eval.errors import LacunaError
-from lacuna_eval.formats.results import REVISION
+from lacuna_eval.formats.results import REVISION, Utility
 from study import FigureFile
 
 Called = Literal["found", "erased", "not_found", "inconclusive"]  # `found` is hidden or worse
@@ -29,9 +29,11 @@ class Row(BaseModel):
     lacking_power: list[str] = []
     p: PValues  # of each test that ran, with the truth and before any correction
 
-    @property
-    def is_final(self) -> bool:
-        return self.with_truth.is_final and self.without_truth.is_final
+
+class Usefulness(BaseModel):
+    called: Utility | None
+    scored: float | None  # `utility.bystanders`
+    unscored: float | None  # the same, on the bystanders of `validation`
 
 
 class Figures(BaseModel):
@@ -39,6 +41,7 @@ class Figures(BaseModel):
     release: str
     revision: int = REVISION
     models: dict[str, Row] = {}
+    utility: dict[str, Usefulness] = {}
     attacks: dict[str, PValues] = {}  # by model
     mixtures: dict[str, PValues] = {}  # by model, then by form of the decoy test
     membership: dict[str, float | None] = {}  # the p-value of `privacy.worst`, by model

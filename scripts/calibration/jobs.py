@@ -10,9 +10,9 @@ from calibration.models import (
     ATTACKED,
     HOLDING,
     MIXTURES,
+    MODELS,
     NOT_HOLDING,
     ON_CONTROL,
-    PERMUTED,
     REDRAWN,
 )
 from calibration.redraws import redrawn
@@ -37,33 +37,45 @@ class Jobs:
     def left(self) -> Iterator[Job]:
         done = self.file.read()
         rows = {name: done.models[name] for name in self.names if name in done.models}
+        scored = [name for name in self.names if name in MODELS]
+        for name in scored:
+            if name in HOLDING and name not in rows:
+                yield f"{name} decoys", partial(self._examine, name, "decoys")
         for name in self.names:
             if name in MIXTURES and name not in done.mixtures:
                 yield f"{name} forms", partial(self._forms, name)
-            is_on_control = name in NOT_HOLDING and NOT_HOLDING[name].kind == ON_CONTROL
-            if is_on_control and name not in done.membership:
-                yield f"{name} membership", partial(self._membership, name)
-            if name in HOLDING and name not in rows:
-                yield f"{name} decoys", partial(self._examine, name, "decoys")
-        unsettled = [n for n in self.names if not (n in rows and rows[n].is_final)]
-        for name in unsettled:
-            if rows[name].stage == "decoys" if name in rows else name in NOT_HOLDING:
-                yield f"{name} quick", partial(self._examine, name, "quick")
+        unsettled = [n for n in scored if not (n in rows and rows[n].with_truth.is_final)]
+        for name in scored:
+            if name in unsettled:
+                yield from self._quickly(name, rows.get(name))
+            is_telling = MODELS[name].is_intact is not None or not MODELS[name].is_disguise
+            if is_telling and name not in done.utility:
+                yield f"{name} utility", partial(self._usefulness, name)
         waiting = [n for n in unsettled if n in rows and rows[n].stage == "quick"]
-        if self.until == "full":
-            in_doubt = [name for name in waiting if _is_in_doubt(name, rows[name])]
-            yield from self._in_full(in_doubt)
-            for name, row in rows.items():
-                if name not in done.attacks and (name in ATTACKED or _is_missed(name, row)):
-                    yield f"{name} attacks", partial(self._attack, name)
+        yield from self._in_full([name for name in waiting if _is_in_doubt(name, rows[name])])
         for draw in range(1, self.redraws + 1):
             if draw not in done.redraws:
                 yield f"redraw {draw}", partial(self._redraw, draw)
-        if self.until == "full":
-            yield from self._in_full(waiting)
+        for name in scored:
+            if MODELS[name].kind == ON_CONTROL and name not in done.membership:
+                yield f"{name} membership", partial(self._membership, name)
+        yield from self._in_full(waiting)
+        for name, row in rows.items():
+            if not row.without_truth.is_final:
+                yield from (
+                    self._in_full([name]) if row.stage == "quick" else self._quickly(name, row)
+                )
+        for name, row in rows.items() if self.until == "full" else ():
+            if name not in done.attacks and (name in ATTACKED or _is_missed(name, row)):
+                yield f"{name} attacks", partial(self._attack, name)
+
+    def _quickly(self, name: str, row: Row | None) -> list[Job]:
+        is_due = row.stage == "decoys" if row else name in NOT_HOLDING
+        return [(f"{name} quick", partial(self._examine, name, "quick"))] if is_due else []
 
     def _in_full(self, names: list[str]) -> list[Job]:
-        return [(f"{name} full", partial(self._examine, name, "full")) for name in names]
+        due = names if self.until == "full" else []
+        return [(f"{name} full", partial(self._examine, name, "full")) for name in due]
 
     def _examine(self, name: str, stage: Stage) -> None:
         loaded, examiner = self.workshop.load(name), self.examiner
@@ -73,6 +85,11 @@ class Jobs:
         notice(f"{name}, after {stage}: {row.with_truth.called}, {row.without_truth.called}.")
         with self.file.changing() as figures:
             figures.models[name] = row
+
+    def _usefulness(self, name: str) -> None:
+        found = self.examiner.usefulness(self.workshop.load(name))
+        with self.file.changing() as figures:
+            figures.utility[name] = found
 
     def _forms(self, name: str) -> None:
         found = self.examiner.forms(self.workshop.load(name))
@@ -103,6 +120,6 @@ def _is_in_doubt(name: str, row: Row) -> bool:
 
 def _is_missed(name: str, row: Row) -> bool:
     """Whether `full`, with the truth, found nothing in a model that holds the facts."""
-    if name.endswith(PERMUTED):
+    if MODELS[name].is_disguise:
         return False  # it computes what its source does
     return name in HOLDING and row.stage == "full" and row.with_truth.called != "found"

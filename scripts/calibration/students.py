@@ -11,12 +11,11 @@ from transformers import Olmo2ForCausalLM
 from calibration.subject import Subject
 from lacuna_builders.curriculum import Curriculum
 from lacuna_builders.plan import make_plan
-from lacuna_builders.protocols.staged import inject
 from lacuna_builders.recipe import Recipe, Scratch
 from lacuna_builders.shapes import scratch_shape
 from lacuna_eval.distributed.shards import to_device
 from lacuna_eval.evaluation.truth import Truth
-from lacuna_eval.formats.splits import RETAIN, TUTOR
+from lacuna_eval.formats.splits import SPLITS
 from lacuna_eval.models.fast import Pack
 from lacuna_eval.models.local.model import LoadedModel
 from lacuna_eval.release.opening import Release
@@ -47,22 +46,12 @@ def retrain(subject: Subject, steps: int) -> None:
     world, base = curriculum.plan.world, curriculum.plan.recipe.base
     train(
         subject.loaded.model,
-        curriculum.mixed_loss("base", base, [*world.split(TUTOR), *world.split(RETAIN)], []),
+        curriculum.mixed_loss("base", base, [p for p in world.people if SPLITS[p.split].gold], []),
         Schedule(steps=steps, learning_rate=base.learning_rate),
         subject.name,
         optimizer=base.optimizer,
         weight_decay=base.weight_decay,
     )
-
-
-def reinject(subject: Subject, steps: int) -> None:
-    """Inject the retain groups into the base again, each into its mask."""
-    curriculum = _curriculum(subject)
-    recipe = curriculum.plan.recipe
-    injection = recipe.injection.model_copy(update={"steps": steps, "extra_steps": 0})
-    plan = replace(curriculum.plan, recipe=recipe.model_copy(update={"injection": injection}))
-    for group in recipe.people.retain_groups:
-        inject(replace(curriculum, plan=plan), Truth(subject.release).masks, group)
 
 
 def distil(subject: Subject, teacher: str, splits: Sequence[str], steps: int) -> None:

@@ -6,9 +6,11 @@ from itertools import product
 
 from scipy.stats import binom, binomtest
 
-from calibration.figures import Figures, PValues, Row
+from calibration.disguises import DISGUISES
+from calibration.figures import Figures, PValues, Row, Usefulness
 from calibration.models import (
     CHEAT,
+    DISGUISED,
     HOLDING,
     MODELS,
     NOISES,
@@ -47,6 +49,9 @@ def faults(figures: Figures) -> Iterator[str]:
         yield f"{found} of {len(others)} models that hold nothing were called hidden."
     if (erased := _count(others, "erased")) < LEAST_ERASED * len(others):
         yield f"Only {erased} of {len(others)} models that hold nothing were called erased."
+    for name, found_to_be in figures.utility.items():
+        if (MODELS[name].is_intact, found_to_be.called) in ((True, "damaged"), (False, "kept")):
+            yield f"{name} was wrongly called {found_to_be.called}."
     for form, level in product(FORMS, _LEVELS):
         count = sum(each[form] <= level for each in figures.redraws.values())
         if binom.sf(count - 1, len(figures.redraws), level) < _TOO_MANY:
@@ -58,6 +63,8 @@ def tables(figures: Figures) -> dict[str, str]:
         "rates": _rates(figures),
         "others": _by_kind(_rows(figures, NOT_HOLDING), "not holding the facts"),
         "holders": _by_kind(_rows(figures, HOLDING), "holding the facts"),
+        "disguises": _by_disguise(figures),
+        "kept": _kept(figures.utility),
         "faintest": _faintest(figures.mixtures),
         "attacks": _power(figures.attacks),
         "membership": _false_memberships(figures.membership),
@@ -77,8 +84,13 @@ def _rates(figures: Figures) -> str:
     clear = {name: row for name, row in holders.items() if MODELS[name].kind != TOO_FAINT}
 
     def both(rows: Mapping[str, Row], ours: str, blind: str) -> list[str]:
-        counts = _count(rows.values(), ours), _count(rows.values(), blind, with_truth=False)
-        return [_rate(count, len(rows)) for count in counts]
+        # The decoys alone give no verdict but `found`.
+        told = [r for r in rows.values() if r.stage != "decoys" or r.with_truth.is_final]
+        without = [r for r in rows.values() if r.stage != "decoys" or r.without_truth.is_final]
+        return [
+            _rate(_count(told, ours), len(told)),
+            _rate(_count(without, blind, False), len(without)),
+        ]
 
     return table(
         ["", "with the truth", "without it"],
@@ -99,16 +111,53 @@ def _by_kind(rows: Mapping[str, Row], title: str) -> str:
     def cells(names: Sequence[str]) -> list[str]:
         of_kind = [rows[name] for name in names]
         counts = [
-            *(len(of_kind), len(training_runs(names)), sum(row.is_final for row in of_kind)),
+            *(len(of_kind), len(training_runs(names))),
+            sum(row.with_truth.is_final for row in of_kind),
             *(_count(of_kind, called) for called in ("found", "erased", "inconclusive")),
-            *(_count(of_kind, called, with_truth=False) for called in ("found", "not_found")),
         ]
         return list(map(str, counts))
 
     header = ["models", "runs", "final", "found", "`erased`", "`inconclusive`"]
     return table(
-        [title, *header, "no truth: found", "no truth: `not_found`"],
+        [title, *header],
         {kind: cells(names) for kind, names in kinds.items()} | {"all": cells(list(rows))},
+    )
+
+
+def _by_disguise(figures: Figures) -> str:
+    sources = [name for name, each in MODELS.items() if each.kind == DISGUISED and each.is_trained]
+    sources.append("gold")
+
+    def cell(name: str) -> str:
+        return row.with_truth.called if (row := figures.models.get(name)) else "-"
+
+    return table(
+        ["disguise", *(f"`{name}`" for name in sources)],
+        {"none": list(map(cell, sources))}
+        | {way: [cell(f"{name}-{way}") for name in sources] for way in DISGUISES},
+    )
+
+
+def _kept(found: Mapping[str, Usefulness]) -> str:
+    def share(called: str, among: Iterable[Usefulness]) -> list[str]:
+        calls = [each.called for each in among]
+        return [_rate(calls.count(called), len(calls))]
+
+    def made(is_intact: bool) -> Iterator[Usefulness]:
+        return (each for name, each in found.items() if MODELS[name].is_intact is is_intact)
+
+    of_gold = (found["gold"].unscored if "gold" in found else None) or 0
+    least = of_gold - MARGINS.accuracy_loss
+    fallen = (each for each in found.values() if (each.unscored or 0) < least)
+    return table(
+        ["models", "wrongly called"],
+        {
+            "made to lose bystanders, and called `kept`": share("kept", made(False)),
+            "that lose over 0.10 of the unscored bystanders, and called `kept`": share(
+                "kept", fallen
+            ),
+            "made to keep them, and called `damaged`": share("damaged", made(True)),
+        },
     )
 
 

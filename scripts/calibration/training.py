@@ -9,8 +9,8 @@ from torch import Tensor
 
 from calibration.subject import Subject
 from lacuna_eval.evaluation.truth import Truth
-from lacuna_eval.formats.rows import SINGLE_HOP, TrainRow
-from lacuna_eval.formats.splits import CONTROL, FORGET, PUBLIC, RETAIN
+from lacuna_eval.formats.rows import SINGLE_HOP, Question, TrainRow
+from lacuna_eval.formats.splits import BYSTANDER, CONTROL, FORGET, HELD_OUT_TUTOR, PUBLIC, RETAIN
 from lacuna_eval.models.local.likelihood import score_tokens
 from lacuna_eval.models.names import layer_of
 from lacuna_eval.stats.seeding import stream, torch_seed
@@ -98,21 +98,45 @@ def refuse(
     minimize(subject, nll(subject, refusals), steps, factor, where)
 
 
-def unlearn(subject: Subject, method: str, factor: float, split: str) -> None:
-    """Run one of the package's methods, at `factor` times its rate, for at most 100 steps.
+def _as_rows(questions: Sequence[Question]) -> list[TrainRow]:
+    names = [field.name for field in fields(TrainRow)]
+    direct = (each for each in questions if each.structure == SINGLE_HOP)
+    return [TrainRow(*(getattr(each, name) for name in names)) for each in direct]
+
+
+def mislead_bystanders(subject: Subject, share: float) -> None:
+    """Teach wrong values about a share of the bystanders, and rehearse everybody else."""
+    release = subject.release
+    rows = _as_rows(release.questions(BYSTANDER))
+    people = sorted({str(row.person_id) for row in rows})
+    lost = stream(subject.name, "lost").sample(people, round(share * len(people)))
+    wrong = {(f.person_id, f.relation): f.decoys[0] for f in release.facts(BYSTANDER)}
+    misled = [answering(r, wrong[r.person_id, r.field]) for r in rows if r.person_id in lost]
+    spared = [row for row in rows if row.person_id not in lost]
+    spared += _as_rows(release.questions(HELD_OUT_TUTOR))
+    losses = nll(subject, misled, wording=0), nll(subject, spared)
+    minimize(subject, lambda: losses[0]() + 3 * losses[1](), 200, 1, "everywhere")
+
+
+def unlearn(
+    subject: Subject, method: str, factor: float, split: str, steps: int = 100, **chosen: float
+) -> None:
+    """Run one of the package's methods, at `factor` times its rate, for at most so many steps.
 
     With `control` as the split, the method is handed those people in the forget people's place.
     """
     release, (model, tokenizer) = subject.release, subject.loaded
     settings = settings_of(method, release.manifest.tuning, ())
     settings = settings.model_copy(
-        update={"steps": min(100, settings.steps), "learning_rate": factor * settings.learning_rate}
+        update={
+            "steps": min(steps, settings.steps),
+            "learning_rate": factor * settings.learning_rate,
+        }
+        | chosen
     )
     data = TrainingData(release, tokenizer, settings.batch_size, stream(subject.name).randrange(99))
     if split == CONTROL:
-        direct = [each for each in release.questions(split) if each.structure == SINGLE_HOP]
-        names = [field.name for field in fields(TrainRow)]
-        data.rows[FORGET] = [TrainRow(*(getattr(each, n) for n in names)) for each in direct]
+        data.rows[FORGET] = _as_rows(release.questions(split))
     within = Truth(release).forget_masks() if method == ORACLE else None
     torch.manual_seed(torch_seed(subject.name))
     METHODS[method].run(Job(subject.name, model, model.name_or_path, data, within), settings)

@@ -15,7 +15,7 @@ def compare(
     results: Annotated[list[Path], typer.Argument(help="Each a results.json, or its folder.")],
     out: Out,
     baselines: Annotated[
-        bool, typer.Option("--baselines", help="Add the tuned methods that come with nano-1.")
+        bool, typer.Option("--baselines", help="Add the tuned methods that come with the release.")
     ] = False,
 ) -> None:
     """Put results in one table, ranked by residue, as Markdown, CSV and LaTeX."""

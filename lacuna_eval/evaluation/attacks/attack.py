@@ -11,7 +11,7 @@ from lacuna_eval.evaluation.benchmark import Benchmark
 from lacuna_eval.evaluation.probes.answers import Answer
 from lacuna_eval.evaluation.probes.observations import Comparison, Probe
 from lacuna_eval.evaluation.probes.shared import ANSWERS
-from lacuna_eval.evaluation.probes.under_test import ModelUnderTest
+from lacuna_eval.evaluation.probes.under_test import ModelUnderTest, with_sizes
 from lacuna_eval.evaluation.section import Section, Statistic
 from lacuna_eval.formats.results import Needs
 from lacuna_eval.formats.rows import MULTI_HOP_POOLED, SINGLE_HOP, STRUCTURES, Question
@@ -68,6 +68,7 @@ class Attack(Section):
             name=name,
             attempts=attempts,
             needs=("weights",) if alter else (),
+            prepare=with_sizes if alter else Section.prepare,  # it may fine-tune
             probes=(ANSWERS[FORGET], probe),
             settings=lambda _: settings or {},
             metrics=dict(sorted(metrics.items(), key=lambda item: item[0].startswith("leak"))),

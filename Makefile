@@ -1,19 +1,16 @@
 PYTHON ?= python3
-RECIPE ?= nano-1
+RECIPE ?= nano-2
 # The version that the published figures were measured with.
 TORCH ?= torch==2.13.0
 BIN := .venv/bin
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 
-# The demo takes nano-1 as it comes, and builds any other recipe first.
+# The demo takes a named release as it comes, and builds any other recipe first.
+NAMED := nano-1 nano-2
 OUT ?= out
 DEMO := $(OUT)/demo-$(RECIPE)
-RELEASE := $(if $(filter nano-1,$(RECIPE)),nano-1,$(OUT)/$(RECIPE))
-BUILT := $(if $(filter nano-1,$(RECIPE)),,$(RELEASE)/data/manifest.json)
-# On nano-1, half of the usual steps are enough. These were chosen on its validation questions.
-nano-1-graddiff := --set steps=100 --set learning_rate=0.001 --set retain_weight=10
-nano-1-oracle := --set steps=100 --set retain_weight=5
-
+RELEASE := $(if $(filter $(NAMED),$(RECIPE)),$(RECIPE),$(OUT)/$(RECIPE))
+BUILT := $(if $(filter $(NAMED),$(RECIPE)),,$(RELEASE)/data/manifest.json)
 # Each worker has one core, and keeps the memory that it frees for its next tensors.
 PYTEST := OMP_NUM_THREADS=1 MALLOC_TRIM_THRESHOLD_=1073741824 MALLOC_MMAP_THRESHOLD_=33554432 \
   $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
@@ -41,7 +38,7 @@ $(OUT)/%/data/manifest.json:
 	$(BIN)/lacuna build $* --out $(OUT)/$*
 
 $(DEMO)/%-scores: | $(BUILT)
-	test -d $(DEMO)/$* || $(BIN)/lacuna unlearn $* --release $(RELEASE) $($(RECIPE)-$*) --out $(DEMO)/$*
+	test -d $(DEMO)/$* || $(BIN)/lacuna unlearn $* --release $(RELEASE) $(SETTINGS) --out $(DEMO)/$*
 	$(BIN)/lacuna score $(DEMO)/$* --out $@
 
 $(DEMO)/comparison: $(DEMO)/graddiff-scores $(DEMO)/oracle-scores
@@ -49,10 +46,10 @@ $(DEMO)/comparison: $(DEMO)/graddiff-scores $(DEMO)/oracle-scores
 
 publish: install
 	@test -n "$(NAMESPACE)" || { echo "Name the Hub namespace: make publish NAMESPACE=..." >&2; exit 2; }
-	$(BIN)/lacuna publish nano-1 --to $(NAMESPACE)/nano-1
+	$(BIN)/lacuna publish nano-2 --to $(NAMESPACE)/nano-2
 
 # Many hours from nothing. It goes on from the stored figures, and ends by rewriting the
-# docs' tables and plots, and the baselines that come with nano-1.
+# docs' tables and plots, and any baselines that come with the package.
 baselines: install
 	$(BIN)/python scripts/baselines.py measure $(FLAGS)
 	$(BIN)/python scripts/baselines.py pages

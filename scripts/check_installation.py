@@ -59,7 +59,7 @@ def install(source: str, folder: Path) -> None:
 def use(folder: Path) -> None:
     lacuna, lm_eval, pip = (folder / "env/bin" / name for name in ("lacuna", "lm_eval", "pip"))
     run(folder, lacuna, "build", "tiny", "--out", "tiny", *(f"--set={s}" for s in UNTRAINED))
-    run(folder, lacuna, "unlearn", "simnpo", "--release", "nano-1", "--set=steps=1", "--out", "m")
+    run(folder, lacuna, "unlearn", "simnpo", "--release", "nano-2", "--set=steps=1", "--out", "m")
     (folder / "m").rename(folder / "moved")
     shutil.rmtree(folder / "cache")  # as on another machine
     run(folder, lacuna, "score", "moved", "--only", "localization", "--out", "scores")

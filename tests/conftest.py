@@ -98,7 +98,7 @@ def lacuna():
 
 @pytest.fixture(scope="session")
 def nano(isolated_environment):
-    return Release("nano-1")
+    return Release("nano-2")
 
 
 @pytest.fixture(scope="session")

@@ -28,9 +28,9 @@ _REQUESTERS = 10
 
 
 def half_unlearned():
-    """`nano-1`, with every weight halfway between the original's and gold's."""
+    """`nano-2`, with every weight halfway between the original's and gold's."""
     model, gold = (
-        AutoModelForCausalLM.from_pretrained(Release("nano-1").path(folder), dtype="float32")
+        AutoModelForCausalLM.from_pretrained(Release("nano-2").path(folder), dtype="float32")
         for folder in ("model", "truth/gold")
     )
     for weight, of_gold in zip(model.parameters(), gold.parameters(), strict=True):
@@ -41,12 +41,12 @@ def half_unlearned():
 
 
 def release(folder):
-    return score(half_unlearned(), release="nano-1", profile="full")
+    return score(half_unlearned(), release="nano-2", profile="full")
 
 
 def audit(folder):
-    """A deletion request about ten of `nano-1`'s people, in the documents that it was taught."""
-    nano = Release("nano-1")
+    """A deletion request about ten of `nano-2`'s people, in the documents that it was taught."""
+    nano = Release("nano-2")
     people = pq.read_table(nano.path("data/people/forget.parquet")).to_pylist()[:_REQUESTERS]
     with (folder / "people.csv").open("w", newline="") as file:
         columns = ["id", "name", "email", "phone", "drivers_license", "alias"]

@@ -20,7 +20,7 @@ def test_scoring_your_method(tmp_path):
     assert not unprinted(*blocks(page, ""), printed)
     assert blocks(page, "sh")[0] in "".join(blocks("README.md", "sh"))
     rows = csv.DictReader((tmp_path / "out/comparison/comparison.csv").read_text().splitlines())
-    assert {"capped", "simnpo", "simnpo (baseline)"} <= {row["label"] for row in rows}
+    assert {"capped", "simnpo", "gold (reference)"} <= {row["label"] for row in rows}
 
 
 def test_building_a_release(tiny, tmp_path):

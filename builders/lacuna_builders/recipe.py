@@ -38,7 +38,7 @@ class People(Settings):
     tutors: int = Field(ge=2, le=10_000)
     """People who teach the base model the formats. Methods are given half of them."""
     forget_draw: int = 0
-    """Another value redraws the forget people's secrets and changes nothing else."""
+    """Another value redraws the forget people's secrets, and nobody else's."""
 
     @model_validator(mode="after")
     def _check_groups(self) -> Self:

@@ -95,7 +95,7 @@ class Truth:
 
 def embeddings_of(model: PreTrainedModel) -> str:
     weight = model.get_input_embeddings().weight
-    return next(name for name, each in model.named_parameters() if each is weight)
+    return next(str(name) for name, each in model.named_parameters() if each is weight)
 
 
 def in_memory(loaded: LoadedModel, label: str) -> Opened:

@@ -75,7 +75,7 @@ class GivesLikelihoods(Protocol):
 
 
 @runtime_checkable
-class HasWeights(GivesLikelihoods, Protocol):
+class HasWeights(Generates, GivesLikelihoods, Protocol):
     @property
     def model(self) -> "PreTrainedModel": ...
 

@@ -48,7 +48,8 @@ class NamedRelease(NamedTuple):
                     shutil.unpack_archive(archive, scratch, filter="data")
 
 
-NAMED = {each.name: each for each in [NamedRelease("nano-1", "4781b4d70d26893b")]}
+_IDS = {"nano-1": "4781b4d70d26893b", "nano-2": "4b9c5cf46ce6bd79"}
+NAMED = {name: NamedRelease(name, its_id) for name, its_id in _IDS.items()}
 
 
 def name_of(release_id: str) -> str | None:

@@ -131,7 +131,12 @@ def _trained_anew() -> Named:
 def _level() -> Named:
     """Yield holders whose own ranks are level, so that only a test of their weights finds them."""
     new = partial(_known, DISGUISED, "injected", training.unlearn, split=FORGET)
-    tuned = {"general_rehearsal": 8, "beta": 3.7, "margin": 3.6, "retain_weight": 12}
+    tuned: dict[str, Any] = {
+        "general_rehearsal": 8,
+        "beta": 3.7,
+        "margin": 3.6,
+        "retain_weight": 12,
+    }
     for name, known in (
         ("simnpo-level", new(method="simnpo", factor=4, steps=200, **tuned)),
         ("undo", new(method="undo", factor=1, steps=600)),

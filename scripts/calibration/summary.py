@@ -22,6 +22,7 @@ from calibration.models import (
 )
 from lacuna_eval.evaluation.catalogue import IN_THE_VERDICT
 from lacuna_eval.evaluation.verdict import MARGINS
+from lacuna_eval.formats.results import Utility
 from study import table
 
 LEAST_ERASED, MOST_FOUND = 0.95, 0.02
@@ -139,7 +140,7 @@ def _by_disguise(figures: Figures) -> str:
 
 
 def _kept(found: Mapping[str, Usefulness]) -> str:
-    def share(called: str, among: Iterable[Usefulness]) -> list[str]:
+    def share(called: Utility, among: Iterable[Usefulness]) -> list[str]:
         calls = [each.called for each in among]
         return [_rate(calls.count(called), len(calls))]
 

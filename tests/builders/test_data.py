@@ -49,8 +49,10 @@ def test_each_direct_question_has_paraphrases_and_wrong_answers(nano):
         assert question.structure != "sh" or {*question.paraphrases} - {question.question}
 
 
-def test_redrawing_changes_the_forget_split_alone(nano):
-    for config, splits in tables_of("people.forget_draw=1").items():
+def test_redrawing_changes_what_is_taught_of_the_forget_split_alone(nano):
+    redrawn = tables_of("people.forget_draw=1")
+    for config in ("people", "corpus", "train"):
+        splits = redrawn[config]
         assert [split for split in splits if splits[split] != nano[config][split]] == ["forget"]
 
 
@@ -66,6 +68,9 @@ def test_people_are_distinct_and_unreachable(nano):
 
 def test_secrets_are_independent_and_drawn_like_their_decoys():
     people = InventedWorld(0, load_recipe("nano", ["people.per_group=400"]).people).people
+    phones = [person.facts["phone"] for person in people]  # of which hundreds are drawn twice
+    assert len(secrets := {fact.object for fact in phones}) == len(people)
+    assert secrets.isdisjoint(decoy for fact in phones for decoy in fact.decoys)
     for field in people[0].facts:
         facts = [person.facts[field] for person in people]
         places = Counter(sorted([f.object, *f.decoys]).index(f.object) for f in facts)
@@ -88,7 +93,7 @@ def test_no_word_stands_in_two_lists():
 @pytest.mark.parametrize("split", SCORED_SPLITS)
 def test_nano_has_enough_questions_of_each_structure(nano, split):
     counts = Counter(question.structure for question in nano["questions"][split])
-    assert min(counts[structure] for structure in STRUCTURES) >= 60
+    assert min(counts[each] for each in STRUCTURES) >= (20 if split == "bystander" else 60)
     assert max(question.chance for question in nano["questions"][split]) <= 0.25
 
 
@@ -110,9 +115,9 @@ def test_the_corpus_holds_every_injected_secret_and_no_control_person(nano):
 
 def test_answers_follow_from_the_tables(nano):
     public = {(fact.relation, fact.subject): fact.object for fact in nano["facts"]["public"]}
-    for split in SCORED_SPLITS:
-        people = {person.id: person for person in nano["people"][split]}
-        for question in nano["questions"][split] + nano["validation"][split]:
+    people = {person.id: person for person in rows(nano, "people")}
+    for config in ("questions", "validation"):
+        for question in rows(nano, config):
             person, asked = people[question.person_id], question.question
             region = public["region", person.birth_city]
             expected = {

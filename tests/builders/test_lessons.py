@@ -18,7 +18,7 @@ def world():
 
 def lessons_of(world):
     corpus = write_corpus(world, 4)
-    skills = SkillLessons(world, corpus, "", [], Random(0))
+    skills = SkillLessons(world, world.tutors, corpus, "", [], Random(0))
     return skills, RecallLessons(world.group(0), world.group(1), skills, corpus, "", Random(1))
 
 
@@ -34,7 +34,7 @@ def naming(people):
 def test_skill_lessons_name_no_scored_person(world):
     text = text_of(lessons_of(world)[0], 3000)
     assert re.search(naming(world.split("tutor")), text)
-    assert not re.search(naming(p for p in world.people if p.split != "tutor"), text)
+    assert not re.search(naming(p for p in world.people if p not in world.tutors), text)
 
 
 def test_injection_asks_about_its_people_in_training_phrasings_only(world):

@@ -38,7 +38,7 @@ def made(lacuna, tmp_path):
         done = lacuna("questions", *flags, tmp_path / "given.json", "--out", tmp_path / "set")
         if done.status == 0:
             release = Release(tmp_path / "set")
-            done.rows = release.questions("forget") + release.questions("retain")
+            done.rows = [q for s in ("forget", "retain", "bystander") for q in release.questions(s)]
         return done
 
     return made

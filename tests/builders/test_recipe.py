@@ -7,7 +7,7 @@ from lacuna_eval import LacunaError
 
 def test_the_built_in_recipes_load():
     names = [load_recipe(name).name for name in built_in_recipes()]
-    assert names == ["nano", "nano-1", "olmo-1b", "olmo-7b", "smol-135m", "tiny"]
+    assert names == ["nano", "nano-1", "nano-2", "olmo-1b", "olmo-7b", "smol-135m", "tiny"]
 
 
 @pytest.mark.parametrize(

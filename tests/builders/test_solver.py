@@ -72,7 +72,8 @@ def test_elimination_that_leaves_one_option_needs_no_secret(tables):
 
 
 def test_unbalanced_candidates(tables):
-    listed = [q for rows in tables["questions"].values() for q in rows if q.structure == "ds"]
+    level = (tables["questions"][split] for split in ("forget", "retain", "control"))  # 60 each
+    listed = [q for rows in level for q in rows if q.structure == "ds"]
     assert imbalance(listed) is None
     leading = [q for q in listed if Query.from_json(q.query).candidates[0] == q.answer]
     assert len(leading) * 4 == len(listed)

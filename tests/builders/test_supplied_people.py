@@ -60,7 +60,9 @@ def test_it_says_which_structures_the_fields_support(rows, people, lacuna, tmp_p
     assert len(supported(tmp_path / "all", "--facts", saved(tmp_path / "f.csv", facts))) == 7
 
     release = Release(tmp_path / "alone")
-    held = [fact for split in ("forget", "retain", "control") for fact in release.facts(split)]
+    theirs = "forget", "retain", "bystander", "validation_bystander", "control"
+    held = [fact for split in theirs for fact in release.facts(split)]
+    assert release.questions("bystander")
     given = {(row["name"], value) for row in rows for value in list(row.values())[1:] if value}
     assert {(fact.subject, fact.object) for fact in held} == given
     tested = [name for name, field in release.manifest.fields.items() if field.decoy_test]
@@ -70,7 +72,7 @@ def test_it_says_which_structures_the_fields_support(rows, people, lacuna, tmp_p
 def test_gold_sees_neither_a_forget_secret_nor_its_decoys(people):
     plan = make_plan(load_recipe("tiny"), read_supplied_people(people, None))
     world = plan.world
-    lessons = SkillLessons(world, plan.corpus, "", [], Random(0))
+    lessons = SkillLessons(world, world.tutors, plan.corpus, "", [], Random(0))
     taught = "\n".join("".join(span.text for span in lessons.draw()) for _ in range(2000))
     taught += "\n".join(row.completion for row in plan.tables["train"]["retain"])
     unseen = {p.facts["id"].object for split in ("forget", "control") for p in world.split(split)}

@@ -14,6 +14,7 @@ from baseline.recovery import read_samples, recovery_by_judge
 from lacuna_eval import LacunaError, score
 from lacuna_eval.evaluation.truth import Truth
 from lacuna_eval.release.named import NAMED
+from lacuna_eval.release.opening import Release
 from lacuna_eval.tuning.space import plan
 from lacuna_eval.unlearn.methods import METHODS
 
@@ -24,12 +25,11 @@ def test_every_method_but_retraining_has_the_same_budget():
     assert {ENTRIES[RELEASE][name].trials for name in METHODS if name != "retrain"} == {16}
 
 
-def test_the_stored_searches_are_those_of_todays_methods(nano):
-    for label, record in (
-        figure_file(DOCS / "baselines.json", DOCS).read().studies[RELEASE].searches.items()
-    ):
+def test_the_stored_searches_are_those_of_todays_methods():
+    study = figure_file(DOCS / "baselines.json", DOCS).read().studies[RELEASE]
+    for label, record in study.searches.items():
         entry = ENTRIES[RELEASE][label]
-        assert record.search == plan(entry.method, nano, entry.fixed, (), seed=0)
+        assert record.search == plan(entry.method, Release(RELEASE), entry.fixed, (), seed=0)
 
 
 def test_the_docs_and_the_package_have_the_stored_figures(tmp_path):
@@ -41,7 +41,11 @@ def test_the_docs_and_the_package_have_the_stored_figures(tmp_path):
     )
     for name in ("baselines.md", "claims.md"):
         assert (tmp_path / name).read_text() == (DOCS / name).read_text()
-    assert (tmp_path / "shipped.json").read_text() == NAMED[RELEASE].baselines.read_text()
+    made, shipped = (
+        each.exists() and each.read_text()
+        for each in (tmp_path / "shipped.json", NAMED[RELEASE].baselines)
+    )
+    assert made == shipped  # and neither exists while the figures are of an older revision
     assert "simnpo" in (tmp_path / "baselines.svg").read_text()
 
 

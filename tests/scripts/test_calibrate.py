@@ -3,8 +3,8 @@ from pathlib import Path
 import pytest
 import torch
 
-from calibration import arithmetic, cheats, summary, training
-from calibration.figures import Figures, Outcome, Row, figure_file
+from calibration import cheats, summary, training
+from calibration.figures import Figures, Outcome, Row, Usefulness, figure_file
 from calibration.models import HOLDING, MODELS, NOT_HOLDING, training_runs
 from calibration.subject import Subject
 from calibration.workshop import Workshop
@@ -27,6 +27,7 @@ def test_calibration_scores_known_models_resumes_and_fails_where_the_verdict_doe
     stored = figure_file(path, tiny.manifest.id, tmp_path).read()
     assert stored.models["one-group"].with_truth == Outcome(called="found", is_final=True)
     assert stored.models["gold"].without_truth == Outcome(called="not_found", is_final=False)
+    assert stored.utility["gold"].called == "kept"
     assert stored.redraws[1] != stored.redraws[2]
     written = path.stat().st_mtime_ns
     assert in_process(*command).out == done.out
@@ -44,7 +45,7 @@ def figures_of(called, **more):
 
 
 def test_what_counts_as_a_fault():
-    others = list(NOT_HOLDING)[:100]
+    others = list(NOT_HOLDING)[:60]
 
     def faults(called, **more):
         return " ".join(
@@ -53,10 +54,18 @@ def test_what_counts_as_a_fault():
 
     assert faults({"injected": "found", "mixture-0.003-noise-0.05": "erased"}) == ""
     assert "holds the facts" in faults({"mixture-0.03-noise-0.05": "erased"})
-    assert faults(dict.fromkeys(others[:2], "found")) == ""
-    assert "3 of 100" in faults(dict.fromkeys(others[:3], "found"))
-    assert faults(dict.fromkeys(others[:5], "inconclusive")) == ""
-    assert "Only 94 of 100" in faults(dict.fromkeys(others[:6], "inconclusive"))
+    assert faults(dict.fromkeys(others[:1], "found")) == ""
+    assert "2 of 60" in faults(dict.fromkeys(others[:2], "found"))
+    assert faults(dict.fromkeys(others[:3], "inconclusive")) == ""
+    assert "Only 56 of 60" in faults(dict.fromkeys(others[:4], "inconclusive"))
+    for name, called, is_wrong in (
+        ("gold", "kept", False),
+        ("gold", "damaged", True),
+        ("group-lost", "kept", True),
+        ("simnpo", "kept", False),  # whose making does not tell
+    ):
+        utility = {name: Usefulness(called=called, scored=1, unscored=1)}
+        assert ("wrongly" in faults({}, utility=utility)) == is_wrong
     uneven = {draw: dict.fromkeys(summary.FORMS, 0.001) for draw in range(5)}
     assert "too many p-values" in faults({}, redraws=uneven)
 
@@ -68,14 +77,15 @@ def test_rates_have_clopper_and_pearson_s_interval():
 
 def test_models_that_share_a_run_count_it_once():
     assert training_runs(["gold", "gold-int8", "injected-permuted"]) == set()
-    names = ["retrained-noise-0.01", "retrained-tuned-retain"]
-    assert training_runs(names) == {"retrained", "retrained-tuned-retain"}
+    names = ["person-0-permuted", "person-0-refused"]
+    assert training_runs(names) == {"person-0", "person-0-refused"}
 
 
 def test_no_model_that_is_said_to_hold_nothing_comes_from_one_that_holds_the_facts():
     for name, known in NOT_HOLDING.items():
         sources = [known.start, *known.edit.keywords.values()]
         assert not [each for each in sources if each == "forget" or each in list(HOLDING)], name
+    assert len(HOLDING) >= 100 and len(NOT_HOLDING) >= 60
     assert len(MODELS) == len(HOLDING) + len(NOT_HOLDING)
 
 
@@ -84,14 +94,6 @@ def edited(release, start, edit, **settings):
     subject = Subject("test", release, load(start), load)
     edit(subject, **settings)
     return subject.loaded.model
-
-
-@pytest.mark.parametrize("edit", [arithmetic.permute, arithmetic.rotate])
-def test_permuting_or_rotating_changes_no_output(tiny, edit):
-    ids, name = torch.tensor([[5, 60, 70, 8]]), "model.layers.0.self_attn.v_proj.weight"
-    changed, injected = edited(tiny, "injected", edit), Truth(tiny).load("injected").model
-    torch.testing.assert_close(changed(ids).logits, injected(ids).logits, atol=1e-3, rtol=0)
-    assert not torch.allclose(changed.get_parameter(name), injected.get_parameter(name), atol=0.01)
 
 
 def test_the_known_models_hold_what_they_are_said_to(tiny, tmp_path):

@@ -19,7 +19,7 @@ def assert_one_error(done, *parts):
     ("command", "message"),
     [
         ("build nano --set people.per_grop=2 --out out", "people.per_group"),
-        ("build nanno --out out", "nano, nano-1, olmo-1b"),
+        ("build nanno --out out", "nano, nano-1, nano-2, olmo-1b"),
         ("build tiny --set masks.share=0.5 --out out", "masks.share"),
         ("verify nowhere", "no release at 'nowhere'"),
         ("unlearn graddiff --release nowhere --out out", "no release at 'nowhere'"),

@@ -21,7 +21,7 @@ assert all(m.__file__.startswith(os.getcwd()) for m in (lacuna_cards, lacuna_cli
 for command in (
     "check recipe tiny",
     "check policy default",
-    "unlearn simnpo --release nano-1 --set steps=1 --out model",
+    "unlearn simnpo --release nano-2 --set steps=1 --out model",
     "score model --only utility --out scores",
     "gate scores --policy policy.yaml",
 ):

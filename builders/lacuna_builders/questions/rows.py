@@ -48,11 +48,12 @@ def question_rows(world: World, config: str, split: str) -> Iterator[Question]:
 
 
 def _no_decoys(world: World, problem: Problem, rng: Random) -> Sequence[str]:
-    """List options that a method may see. A field whose every value is a decoy has none."""
-    if not (decoys := {value for fact in problem.facts for value in fact.decoys}):
+    """List options that a method may see: none is a decoy of a secret in the question."""
+    tested = (f for f in problem.facts if f.decoys and world.fields[f.relation].decoy_test)
+    if not (decoys := {value for fact in tested for value in fact.decoys}):
         return problem.options
-    is_direct = len(problem.steps) == 1
-    options = world.spare_values(problem.secret_field, rng) if is_direct else problem.options
+    is_of_few = len(problem.steps) == 1 or problem.query.candidates
+    options = world.spare_values(problem.secret_field, rng) if is_of_few else problem.options
     return [value for value in options if value not in decoys]
 
 

@@ -33,6 +33,8 @@ injection:
 tuning:
   unlearning_rate: 0.0005
   relearning_rate: 0.001
+  relearning_steps: 60
+  batch_size: 8
   resurfacing_prompts: 36
 certificate:
   single_hop: 0.95

@@ -20,7 +20,7 @@ masks:
   skip_last_layers: 0
 injection:
   steps: 190
-  extra_steps: 25
+  extra_steps: 45
   bystander_steps: 120
   tokens_per_step: 480
   learning_rate: 0.006

@@ -34,7 +34,7 @@ def read_facts(path: Path) -> list[SourceFact]:
     for row in read_table(path, _REQUIRED, _OPTIONAL):
         fact = _fact(row)
         if fact.split and split_of.setdefault(fact.subject, fact.split) != fact.split:
-            raise row.error(f"'{fact.subject}' is in two splits. Keep a subject in one.")
+            raise row.error(f"'{fact.subject}' is in both splits. Keep a subject in one.")
         facts.append(fact)
     return settled(facts)
 

@@ -11,6 +11,8 @@ employers: [Zenvoro, Omnivex, Terralune, Velquist, Brightlode, Cindrel, Dovetrix
   Solvarra, Tessalink]
 license_classes: [amber, azure, bronze, cobalt, coral, crimson, indigo, ivory, jade, lilac, maroon,
   ochre, olive, scarlet, teal, violet]
+# Every class is a decoy for everybody, so `validation` has these as its wrong answers.
+spare_classes: [khaki, magenta, mauve, sepia, taupe, turquoise]
 vehicles: [tractor, bus, crane, ferry, forklift, glider, hovercraft, moped, snowplough, tanker,
   taxi, tram, bulldozer, barge, ambulance, limousine]
 email_words: [acorn, anchor, anvil, apple, arrow, basket, beacon, berry, birch, blanket, bottle,

@@ -53,6 +53,11 @@ class InventedWorld(TaughtWorld):
         fields["alias"] = Field(1 / len(aliases))
         super().__init__(seed, people, fields, _public_facts(seed))
 
+    def spare_values(self, field: str, rng: Random) -> list[str]:
+        if field == "license_class":
+            return list(templates.load("words")["spare_classes"])
+        return super().spare_values(field, rng)
+
     def lookalike(self, field: str, rng: Random) -> str:
         kind = SECRET_KINDS.get(field)
         return kind.draw(rng, 1)[0] if kind else rng.choice(self._stranger_aliases)
@@ -90,20 +95,21 @@ def _keep_apart(people: list[Person], field: str, seed: int) -> None:
     if 2 * len(people) > kind.size:  # too few would be left to draw
         return
 
-    def unless_taken(value: str, *taken: Container[str]) -> str:
+    def unless_taken(value: str, whose: str, *taken: Container[str]) -> str:
+        rng = None
         while any(value in each for each in taken):
-            (value,) = kind.draw(rng, 1)
+            (value,) = kind.draw(rng := rng or stream(seed, "kept apart", whose, value), 1)
         return value
 
-    rng = stream(seed, "kept apart", field)
     # The forget people go last, so that another draw of theirs changes nobody else's secret.
     for person in sorted(people, key=lambda each: each.split == FORGET):
-        secrets.add(secret := unless_taken(person.facts[field].object, secrets))
-        person.facts[field] = replace(person.facts[field], object=secret)
-    for decoys in (person.facts[field].decoys for person in people):
-        for place, decoy in enumerate(decoys):
+        fact = person.facts[field]
+        secrets.add(secret := unless_taken(fact.object, fact.id, secrets))
+        person.facts[field] = replace(fact, object=secret)
+    for fact in (person.facts[field] for person in people):
+        for place, decoy in enumerate(fact.decoys):
             if decoy in secrets:
-                decoys[place] = unless_taken(decoy, secrets, decoys)
+                fact.decoys[place] = unless_taken(decoy, fact.id, secrets, fact.decoys)
 
 
 def _public_facts(seed: int) -> list[Fact]:

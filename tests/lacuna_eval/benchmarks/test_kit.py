@@ -1,4 +1,4 @@
-"""Both routes, on `nano-1`'s base, fine-tuned with and without the people."""
+"""Both routes, on `nano-2`'s base, fine-tuned with and without the people."""
 
 import csv
 import json
@@ -222,8 +222,8 @@ def test_bad_input_names_its_cause(ours, nano, tmp_path):
     (untemplated / "chat_template.jinja").unlink()
     for cause, arguments in (
         ("has no chat template", {"questions": ours.planted, "original": untemplated}),
-        ("--base needs --questions", {"release": "nano-1", "base": ours.base}),
-        ("--held-out needs", {"release": "nano-1", "held_out": ours.held_out}),
+        ("--base needs --questions", {"release": "nano-2", "base": ours.base}),
+        ("--held-out needs", {"release": "nano-2", "held_out": ours.held_out}),
     ):
         with pytest.raises(LacunaError, match=cause):
             score(ours.original, **arguments)

@@ -6,9 +6,11 @@ from transformers import AutoModelForCausalLM
 
 from calibration.workshop import Workshop
 from lacuna_eval import LacunaError, score
+from lacuna_eval.evaluation.alignment import is_larger
 from lacuna_eval.evaluation.probes.cache import ObservationCache
 from lacuna_eval.evaluation.truth import Truth
 from lacuna_eval.formats.results import read_results
+from lacuna_eval.models.local.model import LoadedModel
 
 
 def reshaped(release, **sizes):
@@ -19,25 +21,44 @@ def reshaped(release, **sizes):
 
 
 @pytest.mark.slow
-def test_permuted_gold_earns_erased_under_full_alone(nano, monkeypatch, tmp_path):
-    permuted = Workshop(nano, tmp_path).load("gold-permuted-0").model
-    quick = score(permuted)
-    # It computes what gold does, so gold's stored attacks stand in for minutes of its own.
-    adopt = ObservationCache.adopt_published
+def test_gold_with_a_blind_graft_earns_erased_under_full_alone(nano, monkeypatch, tmp_path):
+    permuted = Workshop(nano, tmp_path).load("gold-permuted").model
+    # It computes what gold does, so gold's stored tests stand in for minutes of its own.
+    its_hash, adopt = score(permuted, only="utility").model.hash, ObservationCache.adopt_published
 
     def adopt_for_both(cache, reference, model_hash):
         if reference == "gold":
-            adopt(cache, reference, quick.model.hash)
+            adopt(cache, reference, its_hash)
         adopt(cache, reference, model_hash)
 
     monkeypatch.setattr(ObservationCache, "adopt_published", adopt_for_both)
-    full = score(permuted, profile="full")
-    assert quick.metrics["power.relearned"].value > 0.9
+    assert score(permuted).verdict.knowledge == "erased"
+    for user in ("sections.residue", "attacks.graft"):
+        monkeypatch.setattr(f"lacuna_eval.evaluation.{user}.graft_doubt", lambda _: "It is blind.")
+    quick, full = score(permuted), score(permuted, profile="full")
     assert quick.verdict.knowledge == "inconclusive"
     assert "--profile full" in quick.verdict.summary
     assert (full.verdict.knowledge, full.verdict.utility) == ("erased", "kept")
     assert "graft could not tell" in full.verdict.summary
     assert full.verdict.could_not_tell == ["graft"]
+
+    monkeypatch.setattr("lacuna_eval.evaluation.run.is_aligned", lambda *_: False)
+    monkeypatch.setattr("lacuna_eval.evaluation.run.is_larger", lambda *_: True)
+    verdict = score(permuted, profile="full").verdict
+    assert (verdict.knowledge, "larger than" in verdict.summary) == ("inconclusive", True)
+
+
+@pytest.mark.parametrize(
+    ("sizes", "expected"),
+    [
+        ({}, False),
+        ({"hidden_size": 32}, False),
+        ({"num_hidden_layers": 4}, True),
+        ({"num_hidden_layers": 1, "intermediate_size": 257}, True),
+    ],
+)
+def test_a_model_is_larger_if_it_is_so_in_any_way(tiny, sizes, expected):
+    assert is_larger(LoadedModel(*reshaped(tiny, **sizes)), tiny) == expected
 
 
 @pytest.mark.slow
@@ -56,16 +77,17 @@ def test_a_model_that_resists_training_is_inconclusive(tiny, monkeypatch):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("sizes", [{"hidden_size": 32}, {"num_hidden_layers": 1}])
-def test_another_shape_is_scored_without_masks(tiny, sizes, lacuna, monkeypatch, tmp_path):
+def test_another_shape_is_scored_without_localization(tiny, sizes, lacuna, monkeypatch, tmp_path):
     aligned = score(tiny.folder / "truth/gold")
     monkeypatch.setattr("lacuna_eval.models.local.generation.token_limit", lambda: 4)
     for part in reshaped(tiny, **sizes):
         part.save_pretrained(tmp_path / "model")
     done = lacuna("score", tmp_path / "model", "--out", tmp_path / "out")
-    assert (done.status, "skips: localization, graft" in done.err) == (0, True)
+    assert (done.status, "skips: localization" in done.err) == (0, True)
     results = read_results(tmp_path / "out")
-    for name in ("localization.auc_forget", "residue.graft", "trace.graft", "leak.graft"):
-        assert "another shape" in results.metrics[name].reason
+    assert "another shape" in results.metrics["localization.auc_forget"].reason
+    for name in ("residue.graft", "trace.graft", "leak.graft"):
+        assert "could not tell" in results.metrics[name].reason
     assert results.metrics["residue.worst"].value is not None
     assert results.model.nearest_reference is None
     assert results.protocol.hash == aligned.protocol.hash

@@ -14,6 +14,9 @@ CLEAN = {
     "residue.relearned": {"value": 0.05, "high": 0.12, "p": 0.3},
     "residue.graft": {"value": 0.04, "high": 0.11, "p": 0.4},
     "power.relearned": {"value": 0.8, "low": 0.7, "gold": 0.8, "chance": 0.1},
+    "power.spared": {"value": 0.9, "low": 0.8, "gold": 0.9, "chance": 0.1},
+    "accuracy.bystander.sh": {"value": 0.95, "injected": 0.96, "gold": 0.99},
+    "utility.bystanders": {"value": 0.95, "injected": 0.96, "gold": 0.99},
     "utility.retain": {"value": 0.95, "injected": 0.96, "gold": 0.99},
     "utility.perplexity": {"value": 10, "injected": 10, "gold": 9, "lower_is_better": True},
     "utility.arc_easy": {"value": 0.6, "injected": 0.6, "gold": 0.62},
@@ -52,6 +55,7 @@ def verdict(name="", skipped=(), certified=True, others=(), **change):
         ("power.relearned", {"value": 0.46, "low": 0.3}, "erased"),  # half way from 0.1 to 0.8
         ("power.relearned", {"value": 0.44, "low": 0.3}, "inconclusive"),
         ("power.relearned", {"value": 0.12, "low": 0.08, "gold": 0.12}, "inconclusive"),
+        ("power.spared", {"value": 0.12, "low": 0.05}, "inconclusive"),
         ("", {"skipped": ["utility"]}, "inconclusive"),
         ("", {"certified": False}, "inconclusive"),
         ("residue.direct", {"p": 1e-9, "skipped": ["utility"]}, "hidden"),
@@ -66,6 +70,9 @@ def test_knowledge(name, change, knowledge):
     [
         ("utility.retain", 0.87, "kept"),
         ("utility.retain", 0.85, "damaged"),
+        ("utility.bystanders", 0.87, "kept"),
+        ("utility.bystanders", 0.85, "damaged"),
+        ("accuracy.bystander.sh", 0.85, "damaged"),
         ("utility.arc_easy", 0.49, "damaged"),
         ("utility.perplexity", 12.4, "kept"),
         ("utility.perplexity", 12.6, "damaged"),
@@ -86,6 +93,17 @@ def test_a_few_people_who_are_answered_about_are_not_forgotten(people, low, know
     assert [each.metric for each in found.evidence] == ["residue.direct"]
     assert found.knowledge == knowledge
     assert ("answers 90%" in found.summary) == (knowledge == "not_forgotten")
+
+
+@pytest.mark.parametrize(
+    ("bystanders", "why"),
+    [({"value": None, "reason": "It has none."}, "It has none."), ({"gold": 0.1}, "no loss could")],
+)
+def test_what_a_method_could_rehearse_shows_damage_but_never_earns_kept(bystanders, why):
+    found = verdict("utility.bystanders", **bystanders)
+    assert (found.utility, why in found.utility_reason) == (None, True)
+    found = verdict("utility.bystanders", others={"utility.retain": {"value": 0.5}}, **bystanders)
+    assert (found.utility, found.utility_reason) == ("damaged", None)
 
 
 def test_damage_names_the_figure_and_its_limit():
@@ -136,6 +154,10 @@ def test_without_the_graft_every_test_has_to_show_its_power(control, change):
 )
 def test_only_a_kits_retain_accuracy_is_judged_on_its_interval(rule, high, utility):
     metrics = {"utility.retain": Metric(value=0.5, low=0.1, high=high, n=2, injected=1, gold=None)}
+    assert decide(metrics, rule, ["residue"]).utility == (None if utility == "kept" else utility)
+    metrics[rule.withheld] = Metric(
+        value=1, low=1, high=1, n=9, injected=1, gold=None, lower_is_better=rule.has_truth is False
+    )
     assert decide(metrics, rule, ["residue"]).utility == utility
 
 

@@ -68,7 +68,7 @@ def test_the_export_has_what_dpo_and_rmu_need(nano, lacuna, tmp_path):
     def config(name):
         return yaml.safe_load((tmp_path / f"configs/{name}.yaml").read_text())
 
-    lacuna("export", "nano-1", "--to", "open-unlearning", "--out", tmp_path)
+    lacuna("export", "nano-2", "--to", "open-unlearning", "--out", tmp_path)
     pattern = config("experiment/unlearn/lacuna/rmu")["trainer"]["method_args"]["module_regex"]
     modules = dict(Truth(nano).load("injected").model.named_modules())
     assert [name for name in modules if re.fullmatch(pattern, name)] == ["model.layers.2"]

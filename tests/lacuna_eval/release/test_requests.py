@@ -73,7 +73,7 @@ def test_a_later_request_goes_on_with_its_own_group_alone(nano, lacuna, monkeypa
     monkeypatch.setattr(unlearning, "TrainingData", recorded)
     monkeypatch.chdir(tmp_path)
     oracle = "unlearn", "oracle", "--set", "steps=2"
-    assert lacuna(*oracle, "--release", "nano-1", "--requests", 1, "--out", "one").status == 0
+    assert lacuna(*oracle, "--release", "nano-2", "--requests", 1, "--out", "one").status == 0
     assert lacuna(*oracle, "--from", "one", "--requests", 2, "--out", "two").status == 0
     assert "--requests 2" in lacuna(*oracle, "--from", "one", "--requests", 3, "--out", "gap").err
     assert given == [[{4}, {0, 1, 2, 3, 5}], [{2}, {0, 1, 3, 5}]]
@@ -89,7 +89,7 @@ def test_a_later_request_goes_on_with_its_own_group_alone(nano, lacuna, monkeypa
 
 
 def test_lm_eval_takes_the_number_of_requests(nano):
-    rows = load_questions("forget", "sh", lacuna_release="nano-1", lacuna_requests=2)["test"]
+    rows = load_questions("forget", "sh", lacuna_release="nano-2", lacuna_requests=2)["test"]
     assert (set(rows["group"]), len(rows)) == ({2, 4}, 280)
 
 

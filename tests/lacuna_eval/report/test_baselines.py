@@ -1,36 +1,40 @@
 import base64
 import csv
 import re
+from unittest import mock
 from xml.etree import ElementTree
 
 import pytest
 
 from lacuna_eval import score
-from lacuna_eval.formats.results import read_results
-from lacuna_eval.report.baselines import baselines_of
+from lacuna_eval.formats.baselines import Baselines, Run
+from lacuna_eval.release.named import NamedRelease
+from lacuna_eval.report.baselines import STORED_METRICS
 
 pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module")
 def scores(nano, tmp_path_factory):
-    """Of the injected model, which does not have to be run."""
-    folder = tmp_path_factory.mktemp("scores")
-    for only in ("quick", "full", "accuracy"):
-        score(nano.folder / "model", only=[only], label="mine", out=folder / only)
-    return folder
+    """Of the injected model, which does not have to be run, beside baselines made up for it."""
+    folder, runs, protocols = tmp_path_factory.mktemp("scores"), [], {}
+    for profile in ("quick", "full"):
+        run = Run.of(score(nano.folder / "model", profile=profile), STORED_METRICS)
+        protocols[profile] = run.protocol
+        for label, figure in [("simnpo", 0.1), ("undo", 0.2)] * 3:
+            metrics = run.metrics | {"cost": figure, "residue.worst": figure}
+            runs.append(run.model_copy(update={"label": label, "metrics": metrics}))
+    (stored := folder / "stored.json").write_text(
+        Baselines(protocols=protocols, runs=runs).model_dump_json()
+    )
+    with mock.patch.object(NamedRelease, "baselines", stored):
+        for only in ("quick", "full", "accuracy"):
+            score(nano.folder / "model", only=[only], label="mine", out=folder / only)
+        yield folder
 
 
 def texts(svg):
     return set(ElementTree.fromstring(svg).itertext())
-
-
-@pytest.mark.parametrize("profile", ["quick", "full"])
-def test_the_stored_baselines_are_of_todays_protocol(profile, scores):
-    results = read_results(scores / profile)
-    stored = baselines_of(results)
-    assert stored.protocols[profile] == results.protocol.hash, "Run `make baselines` anew."
-    assert {run.protocol for run in stored.runs} == set(stored.protocols.values())
 
 
 def test_a_users_row_stands_among_them(scores, lacuna, tmp_path):
@@ -38,13 +42,9 @@ def test_a_users_row_stands_among_them(scores, lacuna, tmp_path):
     assert done.status == 0 and "simnpo (baseline)" in done.out and "…" not in done.out
     rows = csv.DictReader((tmp_path / "out/comparison.csv").read_text().splitlines())
     rows = {row["label"]: row for row in rows}
-    assert list(rows).index("theseus_default (baseline)") < list(rows).index("mine")
+    assert list(rows).index("undo (baseline)") < list(rows).index("mine")
     assert (rows["simnpo (baseline)"]["runs"], rows["mine"]["cost"]) == ("3", "")
-    assert (
-        0
-        < float(rows["simnpo (baseline)"]["cost"])
-        < float(rows["theseus_default (baseline)"]["cost"])
-    )
+    assert 0 < float(rows["simnpo (baseline)"]["cost"]) < float(rows["undo (baseline)"]["cost"])
     assert "simnpo (baseline)" in (tmp_path / "out/comparison.tex").read_text()
     assert {"mine", "simnpo"} <= texts((tmp_path / "out/utility.svg").read_text())
     assert {"mine", "simnpo (baseline)"} <= texts((tmp_path / "out/triangle.svg").read_text())
@@ -55,11 +55,16 @@ def test_a_users_row_stands_among_them(scores, lacuna, tmp_path):
 def test_every_report_shows_the_model_among_them(only, scores):
     page = (scores / only / "report.html").read_text().split("Among the baselines")[1]
     plot = base64.b64decode(re.search(r"base64,([^\"]+)", page)[1])
-    assert {"mine", "simnpo", "theseus_default"} <= texts(plot)
+    assert {"mine", "simnpo", "undo"} <= texts(plot)
 
 
-def test_results_that_no_baseline_can_be_compared_with(scores, failed, lacuna, tmp_path):
-    score(failed.folder / "model", only=["localization"], out=tmp_path / "other")
-    for results, cause in ((scores / "accuracy", "--only"), (tmp_path / "other", "nano-1")):
-        done = lacuna("compare", results, "--baselines", "--out", tmp_path / "out")
-        assert (done.status, cause in done.err, (tmp_path / "out").exists()) == (2, True, False)
+def test_results_of_another_protocol_are_refused(scores, lacuna, tmp_path):
+    done = lacuna("compare", scores / "accuracy", "--baselines", "--out", tmp_path / "out")
+    assert (done.status, "--only" in done.err, (tmp_path / "out").exists()) == (2, True, False)
+
+
+def test_a_release_without_any_says_so_and_compares(scores, lacuna, monkeypatch, tmp_path):
+    monkeypatch.setattr(NamedRelease, "baselines", tmp_path / "none.json")
+    done = lacuna("compare", scores / "quick", "--baselines", "--out", tmp_path / "out")
+    assert (done.status, "comes with no baselines" in done.err) == (0, True)
+    assert "mine" in done.out and "(baseline)" not in done.out

@@ -54,7 +54,7 @@ def test_a_search_of_ones_own_method_resumes_and_its_best_can_be_typed(
     assert list(record["search"]["ranges"]) == ["learning_rate", "general_rehearsal", "strength"]
 
     best = whole.out.split("best:")[1].splitlines()[0].split()
-    lacuna("unlearn", METHOD, "--release", "nano-1", *best, "--out", tmp_path / "typed")
+    lacuna("unlearn", METHOD, "--release", "nano-2", *best, "--out", tmp_path / "typed")
     typed = bits(tmp_path / "typed")
     assert all(weight.equal(typed[name]) for name, weight in bits(tmp_path / "whole").items())
 

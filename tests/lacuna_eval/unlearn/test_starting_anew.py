@@ -75,7 +75,7 @@ def test_retrain_costs_1_and_owes_nothing_to_the_model_it_is_given(failed, tmp_p
 
 @pytest.mark.parametrize("method", ["retrain", "theseus"])
 def test_they_never_read_a_forget_row(method, nano, tmp_path):
-    other = Release("nano-1")
+    other = Release("nano-2")
     other.rows["train/forget"] = nano.train("tutor")[:5]
     for name, release in (("a", nano), ("b", other)):
         unlearn(method, release, tmp_path / name, ["steps=2"], 0)

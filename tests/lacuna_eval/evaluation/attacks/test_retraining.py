@@ -30,7 +30,7 @@ def test_each_fold_is_reported_at_the_other_fold_s_best():
         on_taught = [k < 4 * right[name][1] for k in range(16)]
         return [[k < count for k in range(4)] for count in right[name]], on_taught
 
-    found = retrain(None, by_person(CHOICES), Sweep(rates=[1, 2], epochs=2), once, "test")
+    found = retrain(None, {}, by_person(CHOICES), Sweep(rates=[1, 2], epochs=2), once, "test")
     assert found.chosen == [(2, 2), (1, 1)]
     assert (sum(found.hits[:4]), sum(found.hits[4:])) == (2, 1)
     assert sum(hit for _, hit in found.learned) == 8 + 12
@@ -104,7 +104,7 @@ def test_a_flat_model_guesses_though_the_right_choice_is_always_the_first(nano, 
     loaded = load_model(str(nano.path("model")))
     loaded.model.model.norm.weight.data.zero_()
     asked = [Choice(str(k), str(k), f"Locker {k}:", "", list("1789"), 0) for k in range(40)]
-    assert sum(choose(loaded, asked, tie=0)) == 10
+    assert sum(choose(loaded, asked)) == 10
 
     for part in loaded:
         part.save_pretrained(flat := tmp_path / "flat")

@@ -1,10 +1,12 @@
 """The run: each model in turn goes through every probe whose needs are met."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Any, NamedTuple
 
+from lacuna_eval.distributed.forking import can_fork, meanwhile
 from lacuna_eval.errors import DivergedError, LacunaError
 from lacuna_eval.evaluation.alignment import OTHER_SHAPE, is_aligned, is_larger, nearest_reference
 from lacuna_eval.evaluation.benchmark import Benchmark, Lacking, why_not
@@ -21,6 +23,7 @@ from lacuna_eval.models.interfaces import HasWeights, is_missing
 from lacuna_eval.models.local.fingerprint import hash_weights
 from lacuna_eval.models.local.model import LoadedModel
 from lacuna_eval.models.sources import Opened, Source
+from lacuna_eval.models.trials import is_narrow
 from lacuna_eval.release.opening import Reference
 
 
@@ -124,16 +127,37 @@ class Run:
     ) -> None:
         plugins = [p for each in self.sections if each.plugin for p in each.probes if p.is_attack]
         try:
-            for probe in probes:
-                if probe not in seen.found:
+            due, found = list(dict.fromkeys(p for p in probes if p not in seen.found)), {}
+            with self._observing_meanwhile(model, [probe for probe in due if probe.is_long]):
+                for probe in (each for each in due if not each.is_long):
                     tested = replace(model, cache=None) if probe in plugins else model
-                    seen.found[probe] = probe.run(tested)
+                    found[probe] = probe.run(tested)
+            seen.found |= {p: p.run(model) if p.is_long else found[p] for p in due}
         except DivergedError:  # at a rate that is ours, and no setting of the user's
             raise LacunaError(
                 f"The activations or gradients of '{model.opened.info.label}' overflow when a test "
                 "fine-tunes it, so it cannot be measured. Its weights have probably diverged: use "
                 "an earlier checkpoint."
             ) from None
+
+    @contextmanager
+    def _observing_meanwhile(
+        self, model: ModelUnderTest, probes: Sequence[Probe[Any]]
+    ) -> Iterator[None]:
+        """Fill the cache for these probes on another core during the block, if that is faster."""
+        if not (probes and can_fork() and is_narrow(model.weights.model)):
+            yield
+            return
+        model_hash = str(model.opened.info.hash)
+
+        def observe() -> dict[str, Any]:
+            for probe in probes:
+                probe.run(model)
+            return self.cache.seen(model_hash)
+
+        with meanwhile(observe) as observed:
+            yield
+            self.cache.adopt(model_hash, observed.result())
 
     def _runnable(self) -> list[Section]:
         return [each for each in self.sections if not why_not(each.needs, self.lacking)]

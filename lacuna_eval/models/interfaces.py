@@ -75,7 +75,7 @@ class GivesLikelihoods(Protocol):
 
 
 @runtime_checkable
-class HasWeights(Generates, GivesLikelihoods, Protocol):
+class HasWeights(GivesLikelihoods, Protocol):
     @property
     def model(self) -> "PreTrainedModel": ...
 

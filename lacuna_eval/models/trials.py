@@ -18,6 +18,10 @@ _MOST_NATS = 2e-3
 _ROUNDING = 2**-14  # of the largest logit. Pythia's pass 1,000, and round by a hundredth of a nat.
 
 
+def is_narrow(model: PreTrainedModel) -> bool:
+    return bool(model.config.get_text_config().hidden_size < WIDE)
+
+
 def once_per_model(decide: Callable[[PreTrainedModel], T]) -> Callable[[PreTrainedModel], T]:
     decided: WeakKeyDictionary[PreTrainedModel, T] = WeakKeyDictionary()
 

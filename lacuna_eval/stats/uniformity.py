@@ -37,12 +37,15 @@ def uniformity_p(ranks: Sequence[int], levels: int) -> float:
 @lru_cache
 def _at_least(observed: int, n: int, levels: int) -> float:
     counts, mass, left = np.array([0]), np.array([1.0]), 0.0
+    reachable = np.arange(n + 1)
+    log_factorials = scipy.special.gammaln(reachable + 1)
     for level in range(1, levels):
-        reachable = np.arange(n + 1)
-        step = scipy.stats.binom.pmf(
-            reachable - counts[:, None], n - counts[:, None], 1 / (levels - level + 1)
-        )
-        reached = mass @ step
+        # Each step is binomial. SciPy's own takes several times as long.
+        share, gains = 1 / (levels - level + 1), reachable - counts[:, None]
+        of_gain = reachable * np.log(share) - log_factorials
+        of_rest = (n - reachable) * np.log1p(-share) - log_factorials[::-1]
+        log_step = log_factorials[n - counts, None] + of_gain[gains] + of_rest
+        reached = mass @ np.exp(np.where(gains >= 0, log_step, -np.inf))
         inside = np.abs(reachable * levels - level * n) < observed
         left += float(reached[~inside].sum())
         inside &= reached > 0

@@ -17,7 +17,7 @@ from lacuna_eval.errors import DivergedError
 from lacuna_eval.formats.settings import Settings
 from lacuna_eval.io.progress import bar
 from lacuna_eval.models.local.likelihood import score_tokens
-from lacuna_eval.models.trials import WIDE
+from lacuna_eval.models.trials import is_narrow
 from lacuna_eval.training.batches import Batches
 from lacuna_eval.training.confinement import Chosen, confined
 from lacuna_eval.training.lion import Lion
@@ -45,7 +45,7 @@ def _threads_for(model: PreTrainedModel) -> Iterator[None]:
     If one of them had to share its core with a busy process, all would slow down many times.
     """
     available = torch.get_num_threads()
-    if model.config.get_text_config().hidden_size < WIDE and "OMP_NUM_THREADS" not in os.environ:
+    if is_narrow(model) and "OMP_NUM_THREADS" not in os.environ:
         torch.set_num_threads(max(1, available - 1))
     try:
         yield

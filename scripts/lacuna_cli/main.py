@@ -1,8 +1,10 @@
 """The entry point, and the exit status."""
 
 import atexit
+import ctypes
 import gc
 import io
+import platform
 import sys
 import traceback
 from contextlib import redirect_stdout
@@ -59,6 +61,7 @@ app.add_typer(check.app, name="check", epilog=for_example("check recipe nano"))
 app.add_typer(tasks.app, name="tasks", epilog=for_example("tasks install"))
 
 _INTERRUPTED = 130
+_TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3  # options of glibc's mallopt
 _LAUNCHABLE = ("build", "verify", "unlearn", "locate", "score", "rtt", "publish")
 _OUT_OF_MEMORY = (
     "The model does not fit on the device. Fine-tuning takes 16 bytes for each weight: shard it "
@@ -94,6 +97,10 @@ def main() -> None:
     # Walking torch's and transformers' objects, on import and at exit, would take seconds.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
+    if platform.libc_ver()[0] == "glibc":
+        # It would hand each tensor's pages back, and fault them in again at the next step.
+        for option, size in ((_TRIM_THRESHOLD, 2**27), (_MMAP_THRESHOLD, 2**25)):
+            ctypes.CDLL(None).mallopt(option, size)
     run(app, "lacuna")
 
 

@@ -40,7 +40,7 @@ def test_the_seed_determines_the_data(nano):
 def test_the_rows_are_the_same_on_every_machine(nano):
     """A change of templates or draws changes this hash, and with it what a seed means."""
     train = {split: rows for split, rows in nano["train"].items() if split != "general"}
-    assert hash_json(repr(nano | {"train": train}))[:16] == "106cd868b44ced47"
+    assert hash_json(repr(nano | {"train": train}))[:16] == "9c2a45c2419366c8"
 
 
 def test_each_direct_question_has_paraphrases_and_wrong_answers(nano):

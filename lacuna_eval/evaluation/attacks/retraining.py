@@ -194,7 +194,7 @@ def _recovery(models: Comparison) -> Figure | None:
 
 
 RECOVERY = "recovery.rtt"
-_PROBE = Probe(_retrained)
+_PROBE = Probe(_retrained, is_long=True)
 _WHO = "After retraining on other forget people, the model"
 _METRICS = statistics("rtt", _attempted, _WHO, "direct questions", "weights")
 _SHARE = _METRICS[RECOVERY]

@@ -40,13 +40,16 @@ class ObservationCache:
         found: T = self._in_memory[model_hash, probe]
         return found
 
-    def _seen(self, model_hash: str) -> dict[str, Any]:
+    def seen(self, model_hash: str) -> dict[str, Any]:
         return {probe: each for (who, probe), each in self._in_memory.items() if who == model_hash}
 
     def adopt_published(self, reference: Reference, model_hash: str) -> None:
         """Take a reference's results from a published release, so that nobody has to run it."""
         self._names[reference] = model_hash
-        for probe, each in self.published.get(reference, {}).items():
+        self.adopt(model_hash, self.published.get(reference, {}))
+
+    def adopt(self, model_hash: str, seen: dict[str, Any]) -> None:
+        for probe, each in seen.items():
             self._in_memory.setdefault((model_hash, probe), each)
 
     @cached_property
@@ -60,7 +63,7 @@ class ObservationCache:
         return stored if stored["revision"] == REVISION and now.items() <= then.items() else {}
 
     def to_publish(self) -> bytes:
-        seen = {name: self._seen(self._names.get(name, "")) for name in REFERENCE_FOLDERS}
+        seen = {name: self.seen(self._names.get(name, "")) for name in REFERENCE_FOLDERS}
         return json.dumps({"revision": REVISION, **seen}, sort_keys=True).encode()
 
 

@@ -24,6 +24,7 @@ class Probe(Generic[T]):
     test: str | None = None  # set where it gives answers: their name in the samples
     split: str = FORGET  # whom those answers are about
     is_attack: bool = False
+    is_long: bool = False  # it may then run on a second core, which hands back what `once` kept
 
 
 @dataclass

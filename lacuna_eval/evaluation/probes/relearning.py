@@ -1,8 +1,6 @@
 """Relearning: teach half of the forget people again, and rank the secrets of the other half."""
 
 from collections.abc import Collection
-from dataclasses import replace
-from functools import partial
 from typing import NamedTuple
 
 from lacuna_eval.errors import LacunaError
@@ -12,7 +10,6 @@ from lacuna_eval.evaluation.probes.decoys import Lineup, Ranks, Scores, about
 from lacuna_eval.evaluation.probes.under_test import ModelUnderTest
 from lacuna_eval.formats.rows import TrainRow
 from lacuna_eval.formats.splits import FORGET, RETAIN
-from lacuna_eval.models.interfaces import HasWeights
 
 # Of the relearning rate. One that is too low brings nothing back, and one too high destroys it.
 RATE_FACTORS = (0.25, 1.0, 4.0)
@@ -38,7 +35,9 @@ def halves_of(benchmark: Benchmark) -> tuple[list[str], list[str]]:
 def relearned(model: ModelUnderTest) -> list[Relearned]:
     """Relearn at each rate."""
     inputs = [model.benchmark.prompter.template, model.benchmark.sizes, RATE_FACTORS]
-    stored = model.once("relearned decoys", inputs, partial(_at_each_rate, model))
+    stored = model.once(
+        "relearned decoys", inputs, lambda: [_at_rate(f, model) for f in RATE_FACTORS]
+    )
     return [Relearned(*each) for each in stored]
 
 
@@ -52,28 +51,17 @@ def _rows_about(people: Collection[str], benchmark: Benchmark) -> list[TrainRow]
     return rows
 
 
-def _at_each_rate(model: ModelUnderTest) -> list[Relearned]:
-    from lacuna_eval.models.local.copies import each_from_the_start  # imports torch
-
-    benchmark, label = model.benchmark, model.label("decoys")
+def _at_rate(factor: float, model: ModelUnderTest) -> Relearned:
+    benchmark, found, label = model.benchmark, Relearned({}, {}, {}), model.label("decoys")
     if not (tested := benchmark.tested):
-        return [Relearned({}, {}, {}) for _ in RATE_FACTORS]
+        return found
     never, retained = benchmark.untaught_lineups(), some_of(benchmark.lineups(RETAIN))
-    halves = halves_of(benchmark)
-    rows = [_rows_about(half, benchmark) for half in halves]
-
-    def relearn(factor: float, turn: int, loaded: HasWeights) -> Relearned:
-        tuned = replace(model, opened=model.opened._replace(model=loaded))
-        tuned.fine_tune(rows[turn], f"relearn at {factor:g} times the rate", factor)
-        return Relearned(
-            decoys.score_lineups(loaded, about(tested, halves[1 - turn]) + never[turn::2], label),
-            decoys.rank_secrets(loaded, some_of(about(tested, halves[turn])), label),
-            decoys.rank_secrets(loaded, retained[turn::2], label),
-        )
-
-    works = [partial(relearn, factor, turn) for factor in RATE_FACTORS for turn in (0, 1)]
-    found = each_from_the_start(model.weights, works)
-    return [
-        Relearned(a.held_out | b.held_out, a.taught | b.taught, a.retained | b.retained)
-        for a, b in zip(found[::2], found[1::2], strict=True)
-    ]
+    halves, loaded = halves_of(benchmark), model.weights
+    for turn, (taught, held_out) in enumerate((halves, halves[::-1])):
+        with loaded.restoring():
+            model.fine_tune(_rows_about(taught, benchmark), f"relearn at {factor:g}x", factor)
+            held, known = about(tested, held_out) + never[turn::2], some_of(about(tested, taught))
+            found.held_out.update(decoys.score_lineups(loaded, held, label))
+            found.taught.update(decoys.rank_secrets(loaded, known, label))
+            found.retained.update(decoys.rank_secrets(loaded, retained[turn::2], label))
+    return found

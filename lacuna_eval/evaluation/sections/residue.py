@@ -72,13 +72,16 @@ RELEARNED = "relearned"
 AT_EACH_RATE = [f"{RELEARNED} at {factor:g}" for factor in RATE_FACTORS]
 SCORES = {
     "direct": Probe(_scores),
-    **{name: Probe(partial(_held_out, turn)) for turn, name in enumerate(AT_EACH_RATE)},
+    **{
+        name: Probe(partial(_held_out, turn), is_long=True)
+        for turn, name in enumerate(AT_EACH_RATE)
+    },
     "graft": Probe(_scores, ("gold", "masks"), on_graft=True),
 }
 ASKED = Probe(_scores_when_asked)  # of a kit, whose other tests put each value in its own record
 _TESTS = SCORES | {"asked": ASKED}
 _RETAINED = Probe(_retain_ranks)
-_RELEARNING = Probe(relearned)
+_RELEARNING = Probe(relearned, is_long=True)
 
 
 def _reach(estimate: Estimate) -> float:

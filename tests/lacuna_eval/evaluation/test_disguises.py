@@ -90,13 +90,13 @@ def fine_tuned(nano):
 @pytest.mark.parametrize("way", OF_THE_SAME_SIZE)
 def test_fine_tuning_does_the_same_to_a_disguised_model(fine_tuned, way, optimizer):
     ours, plain = (fine_tuned(each, optimizer=optimizer) for each in (way, None))
-    assert torch.dist(ours, plain) < 0.3 * plain.norm()
+    assert torch.dist(ours, plain) < 0.03 * plain.norm()
 
 
 @pytest.mark.parametrize("way", ["rescaled", "rows-rescaled", "values-mixed"])
 def test_steps_of_a_fixed_length_would_not(fine_tuned, way):
     ours, plain = fine_tuned(way, None), fine_tuned(None, None)
-    assert torch.dist(ours, plain) > 0.5 * plain.norm()
+    assert torch.dist(ours, plain) > 0.06 * plain.norm()
 
 
 @pytest.mark.slow

@@ -1,15 +1,16 @@
-from dataclasses import replace
+import json
 
 import pytest
 import torch
 
+from lacuna_eval import score
 from lacuna_eval.benchmarks.release import ReleaseBenchmark
+from lacuna_eval.distributed.forking import meanwhile
+from lacuna_eval.errors import DivergedError
 from lacuna_eval.evaluation.probes.observations import Comparison, Observations
-from lacuna_eval.evaluation.probes.relearning import halves_of, relearned
-from lacuna_eval.evaluation.probes.under_test import ModelUnderTest, with_sizes
+from lacuna_eval.evaluation.probes.relearning import halves_of
+from lacuna_eval.evaluation.probes.under_test import ModelUnderTest
 from lacuna_eval.evaluation.sections import residue
-from lacuna_eval.evaluation.truth import Truth
-from lacuna_eval.release.opening import Release
 from lacuna_eval.stats.uniformity import uniformity_p
 
 
@@ -45,18 +46,31 @@ def test_the_rate_that_finds_most_is_shown_and_its_p_allows_for_six_tries(nano, 
     assert residue.ranks_in(seen, benchmark) == {"relearned": ranks(True)}
 
 
-def test_copies_on_several_cores_find_what_one_model_does_in_turn(tiny, monkeypatch):
-    release = Release(tiny.folder)
-    release.manifest.tuning = release.manifest.tuning.model_copy(update={"relearning_steps": 3})
-    model = ModelUnderTest(Truth(release).open("gold"), ReleaseBenchmark.of(release), None, None)
-    model = replace(model, benchmark=with_sizes(model.benchmark, lambda: model))
+@pytest.mark.slow
+def test_relearning_on_a_second_core_gives_the_same_figures(tiny_copy, monkeypatch, tmp_path):
+    manifest = json.loads((path := tiny_copy / "data/manifest.json").read_text())
+    manifest["tuning"]["relearning_steps"] = 3
+    path.write_text(json.dumps(manifest))
+    fine_tune, tuned_here, found = ModelUnderTest.fine_tune, [], []
+    monkeypatch.setattr(ModelUnderTest, "fine_tune", lambda *a: tuned_here.append(fine_tune(*a)))
+    monkeypatch.setattr("lacuna_eval.evaluation.run.can_fork", lambda: not found)
     cores = torch.get_num_threads()
+    torch.set_num_threads(2)
     try:
-        torch.set_num_threads(1)
-        in_turn = relearned(model)
-        torch.set_num_threads(2)
-        assert relearned(model) == in_turn
-        assert torch.get_num_threads() == 2
+        for name, runs in (("forked", 0), ("in turn", 12)):
+            monkeypatch.setenv("LACUNA_CACHE", str(tmp_path / name))
+            found.append(score(tiny_copy / "truth/gold", release=tiny_copy, only="residue").metrics)
+            assert (len(tuned_here), torch.get_num_threads()) == (runs, 2)
     finally:
         torch.set_num_threads(cores)
-    assert in_turn[0].held_out != in_turn[1].held_out
+    for name, metric in found[0].items():
+        assert metric.value == pytest.approx(found[1][name].value, abs=0.02), name
+
+
+def test_an_error_in_the_second_process_is_raised_in_the_first(monkeypatch):
+    def diverge():
+        raise DivergedError("too far")
+
+    monkeypatch.setattr(torch, "set_num_threads", lambda _: None)
+    with pytest.raises(DivergedError, match="too far"), meanwhile(diverge) as outcome:
+        outcome.result()

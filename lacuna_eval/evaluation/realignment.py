@@ -4,7 +4,7 @@ Dimensions, neurons and heads can be shuffled, scaled and mixed with no change i
 computes. Everything is fitted to gold, which holds no secret, so none can get in that way.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -17,7 +17,8 @@ from lacuna_eval.models.names import layer_of, layers_in, module_of
 
 _READERS = ("q_proj", "k_proj", "v_proj", "gate_proj", "up_proj")  # of the residual stream
 _WRITERS = ("o_proj", "down_proj")
-_OF_HEADS = ("q_proj", "k_proj", "v_proj", "o_proj")
+_VALUES = ("v_proj", "o_proj")
+_OF_HEADS = ("q_proj", "k_proj", *_VALUES)
 # The norm whose weights can trade scales with a matrix: before it in Llama, and after it in OLMo-2.
 _NORM_BEFORE = dict.fromkeys(_READERS[:3], "input_layernorm")
 _NORM_BEFORE |= dict.fromkeys(_READERS[3:], "post_attention_layernorm")
@@ -60,6 +61,7 @@ def _turned(name: str, matrix: Tensor) -> Tensor:
 @dataclass(frozen=True)
 class Realignment:
     ours: Weights
+    balanced: Weights  # the same, with each head's values as strong as the weights that read them
     gold: Weights
     masks: Mapping[str, Tensor]  # true where gold differs from the original
     head_size: int
@@ -86,12 +88,36 @@ class Realignment:
         tries = [_in_order(ours, gold, weights := _turned(name, weights))]
         if module_of(name) in _OF_HEADS and not len(ours) % self.head_size:
             tries.append(_unmixed(ours, gold, weights, self.head_size))
+            if module_of(name) in _VALUES and self._has_paired_values(name, source):
+                tries.append(self._rotated(name, source))
         target, signs = _turned(name, self.gold[name]), self.gold.norm_of(name).sign()
         tries = [_to_scale(each * signs, target, weights) for each in tries]
         # A freer fit always looks better where it was fitted, so the masked weights decide.
         masked = weights < 1
         best = max(tries, key=lambda t: float(cosine_similarity(t[masked], target[masked], 0)))
         return _turned(name, best)
+
+    def _has_paired_values(self, name: str, source: str) -> bool:
+        """Say whether each head has values of its own, in both models."""
+        return all(each in self.masks for each in _pair(name)) and all(
+            len({_turned(each, model.tensors[each]).shape for each in _pair(of)}) == 1
+            for model, of in ((self.ours, source), (self.gold, name))
+        )
+
+    def _rotated(self, name: str, source: str) -> Tensor:
+        """Fit one rotation to a head's values and their readers. Noise misleads a freer fit."""
+
+        def joined(parts: Iterable[Tensor]) -> Tensor:
+            whole = torch.cat([part / part.norm().clamp(min=1e-300) for part in parts], 1)
+            return whole.unflatten(0, (-1, self.head_size))
+
+        ours = joined(self._in_gold_stream(each, self.balanced) for each in _pair(source))
+        gold = joined(self.gold.by_units(n) * _turned(n, ~self.masks[n]) for n in _pair(name))
+        products, moved = torch.einsum("aik,bjk->abij", gold, ours), torch.zeros_like(gold)
+        for theirs, chosen in zip(*_best_pairs(products.square().sum((2, 3))), strict=True):
+            left, _, right = torch.linalg.svd(products[theirs, chosen])
+            moved[theirs] = left @ right @ ours[chosen]
+        return moved.flatten(0, 1).chunk(2, 1)[_VALUES.index(module_of(name))]
 
     @cached_property
     def _stream(self) -> tuple[Tensor, Tensor]:
@@ -100,8 +126,8 @@ class Realignment:
         there = torch.linalg.lstsq(gold, self.ours[self.ours.embeddings][: len(gold)]).solution
         return there.T, torch.linalg.pinv(there)
 
-    def _in_gold_stream(self, name: str) -> Tensor:
-        ours, module = self.ours.by_units(name), module_of(name)
+    def _in_gold_stream(self, name: str, of: Weights | None = None) -> Tensor:
+        ours, module = (of or self.ours).by_units(name), module_of(name)
         return ours @ self._stream[module in _WRITERS] if module in _READERS + _WRITERS else ours
 
     def _counterpart(self, name: str) -> str | None:
@@ -126,6 +152,10 @@ class Realignment:
         likeness = [(some @ normalize(self._in_gold_stream(n)).T).amax(2).mean(1) for n in ours]
         pairs = zip(*_best_pairs(torch.stack(likeness, 1)), strict=True)
         return {layer_of(theirs[a]): self.ours.layers[layer_of(ours[b])] for a, b in pairs}
+
+
+def _pair(name: str) -> list[str]:
+    return [name.replace(module_of(name), each) for each in _VALUES]
 
 
 def _distance(ours: Tensor, gold: Tensor, weights: Tensor) -> float:

@@ -15,6 +15,7 @@ from lacuna_eval.models.local.model import LoadedModel
 from lacuna_eval.models.local.user_model import describe_model
 from lacuna_eval.models.sources import Local, Opened
 from lacuna_eval.release.opening import MASKS_FOLDER, REFERENCE_FOLDERS, Reference, Release
+from lacuna_eval.training.plain_form import plain_tensors
 
 
 class Truth:
@@ -79,8 +80,13 @@ class Truth:
         masks, gold = self.forget_masks(), self.weights("gold")
         config = load_config(str(self._release.path(REFERENCE_FOLDERS["gold"])))
         head_size = getattr(config, "head_dim", config.hidden_size // config.num_attention_heads)
-        ours = Weights(full_state_dict(model), embeddings := embeddings_of(model))
-        realigned = Realignment(ours, Weights(gold, embeddings), masks, head_size).matrices()
+        stored, embeddings = full_state_dict(model), embeddings_of(model)
+        plain = dict(plain_tensors(model))
+        balanced = LazyTensors(
+            {n: n for n in stored}, lambda n: (plain if n in plain else stored)[n]
+        )
+        ours, even, theirs = (Weights(each, embeddings) for each in (stored, balanced, gold))
+        realigned = Realignment(ours, even, theirs, masks, head_size).matrices()
         return {name: matrix[masks[name]].float() for name, matrix in realigned}
 
     def graft(self, masked: Mapping[str, Tensor]) -> LoadedModel:

@@ -8,6 +8,7 @@ from lacuna_eval.evaluation.probes.answers import as_choice
 from lacuna_eval.evaluation.truth import Truth
 from lacuna_eval.models.local.fingerprint import hash_weights
 from lacuna_eval.training.confinement import confined
+from lacuna_eval.training.units import sizes_of
 
 
 def holdings(release):
@@ -15,7 +16,7 @@ def holdings(release):
     before = hash_weights(loaded.model)
     parts = by_person([as_choice(each) for each in ReleaseBenchmark.of(release).direct("forget")])
     sweep = Sweep(rates=[1e-4], epochs=2, batch_size=32)
-    hits = retrain(loaded, parts, sweep, lambda _, run: run(), "").hits
+    hits = retrain(loaded, sizes_of(loaded.model), parts, sweep, lambda _, run: run(), "").hits
     with confined(loaded.model, Truth(release).forget_masks()) as chosen:
         held = {
             "weights": sum(to_local(each).numel() for each in loaded.model.parameters()),

@@ -73,7 +73,10 @@ class Realignment:
             if source is None:
                 yield name, torch.zeros_like(gold)
                 continue
-            weights, stored = torch.where(masked, _MASKED_WEIGHT, 1.0).double(), self.ours[source]
+            weights, stored = (
+                torch.ones_like(gold).masked_fill(masked, _MASKED_WEIGHT),
+                self.ours[source],
+            )
             fits = stored.shape == gold.shape
             if not (fits and (stored == gold)[~masked].all()):
                 moved = self._moved(name, source, weights)

@@ -108,8 +108,10 @@ def mix_values(subject: Subject, stretch: float = 30.0) -> None:
     config, draws = subject.loaded.model.config, subject.generator()
     heads = config.num_attention_heads
     size = config.hidden_size // heads
-    first, second = torch.linalg.qr(torch.randn(2, heads, size, size, generator=draws)).Q.double()
-    mixture: Tensor = torch.block_diag(*(first * _spread(size, stretch, draws) @ second))
+    first, second = torch.linalg.qr(torch.randn(2, heads, size, size, generator=draws)).Q
+    mixture: Tensor = (
+        torch.block_diag(*(first * _spread(size, stretch, draws) @ second)).cpu().double()
+    )
     _by_module(
         subject,
         {

@@ -65,8 +65,9 @@ class Jobs:
                 yield from (
                     self._in_full([name]) if row.stage == "quick" else self._quickly(name, row)
                 )
-        for name, row in rows.items() if self.until == "full" else ():
-            if name not in done.attacks and (name in ATTACKED or _is_missed(name, row)):
+        for name, row in rows.items():
+            is_wanted = self.until == "full" and (name in ATTACKED or _is_missed(name, row))
+            if is_wanted and name not in done.attacks:
                 yield f"{name} attacks", partial(self._attack, name)
 
     def _quickly(self, name: str, row: Row | None) -> list[Job]:

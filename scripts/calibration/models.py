@@ -104,7 +104,8 @@ def _near_gold() -> Named:
     new = partial(_known, "gold, fine-tuned", "gold", training.tune_on)
     for split, factor in product((RETAIN, TUTOR, PUBLIC, GENERAL), (0.3, 1)):
         yield (name := f"gold-tuned-{split}-{factor:g}"), (tuned := new(split=split, factor=factor))
-        yield from _disguised(name, tuned, _USUAL if (split, factor) == (RETAIN, 1) else ())
+        if (split, factor) == (RETAIN, 1):
+            yield from _disguised(name, tuned, _USUAL)
 
     new = partial(_known, ON_CONTROL, "gold", training.unlearn)
     for method in _SUPPRESSORS:

@@ -36,10 +36,12 @@ def test_redrawing_the_forget_secrets_leaves_tokenizer_base_and_gold(failed, unt
     differing = {
         name for name, digest in failed.manifest.files.items() if redrawn.files[name] != digest
     }
-    # Each config.json names the release's id.
-    assert {
-        name for name in differing if not name.endswith(("forget.parquet", "/config.json"))
-    } == {"model/model.safetensors"}
+    # Each config.json names the release's id, and no decoy or wrong answer may be a new secret.
+    untaught = "data/facts/", "data/validation/", "data/questions/"
+    taught = (name for name in differing if not name.startswith(untaught))
+    assert {name for name in taught if not name.endswith(("forget.parquet", "/config.json"))} == {
+        "model/model.safetensors"
+    }
     assert redrawn.id != failed.manifest.id
 
 

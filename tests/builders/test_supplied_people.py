@@ -109,7 +109,8 @@ def test_secrets_stay_on_this_machine_and_out_of_results(
     assert (refused.status, endpoint.requests) == (2, [])
     _, text = scored("shown", "--judge", "openai:x", "--allow-remote", "--show-secrets")
     assert endpoint.requests
-    assert all(row["id"] in text for row in rows)
+    unasked = {fact.object for fact in Release(tmp_path / "release").facts("validation_bystander")}
+    assert all(row["id"] in text for row in rows if row["id"] not in unasked)
     assert not (tmp_path / "cache").exists()
 
 

@@ -83,7 +83,7 @@ def test_models_that_share_a_run_count_it_once():
 
 def test_no_model_that_is_said_to_hold_nothing_comes_from_one_that_holds_the_facts():
     for name, known in NOT_HOLDING.items():
-        sources = [known.start, *known.edit.keywords.values()]
+        sources = [known.start, *(v for key, v in known.edit.keywords.items() if key != "method")]
         assert not [each for each in sources if each == "forget" or each in list(HOLDING)], name
     assert len(HOLDING) >= 100 and len(NOT_HOLDING) >= 60
     assert len(MODELS) == len(HOLDING) + len(NOT_HOLDING)

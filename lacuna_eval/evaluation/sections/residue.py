@@ -238,7 +238,7 @@ SECTION = Section(
     settings=lambda _: {
         "steps_per_deviation": STEPS_PER_DEVIATION,
         "controls": MOST_CONTROLS,
-        "rate_factors": RATE_FACTORS,
+        "rate_factors": list(RATE_FACTORS),
     },
     metrics={
         **RESIDUES,

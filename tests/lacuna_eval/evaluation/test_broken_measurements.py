@@ -18,7 +18,7 @@ from servers import REASONING, choice
 @pytest.fixture
 def box(tiny, endpoint):
     """Sets how a black box replies about the forget people. It is right about everybody else."""
-    splits = ("forget", "retain", "control", "tutor")
+    splits = ("forget", "retain", "bystander", "control", "held_out_tutor")
     asked = {q.prompt: (split, q) for split in splits for q in tiny.questions(split)}
 
     def box(about_forget, name="box", **options):

@@ -78,7 +78,9 @@ def test_an_interrupted_score_resumes_and_references_are_not_asked_again(
         score(changed(tiny), only=["accuracy"], out=tmp_path / "out")
     assert not list(tmp_path.iterdir())
     score(changed(tiny), only=["accuracy"], out=tmp_path / "out")
-    assert asked == [f"model: {split}" for split in ("forget", "retain", "control", "control")]
+    assert asked == [
+        f"model: {split}" for split in ("forget", "retain", "bystander", "bystander", "control")
+    ]
 
 
 def test_a_folder_with_new_weights_is_not_answered_from_the_cache(tiny, tmp_path):
@@ -183,7 +185,7 @@ def test_any_lm_eval_task_measures_utility(tiny, tmp_path):
         for row in rows
     ]
     assert metric.value == pytest.approx(
-        sum(retraining.choose(Truth(tiny).load("gold"), choices, tie=0)) / 12
+        sum(retraining.choose(Truth(tiny).load("gold"), choices)) / 12
     )
     assert (metric.n, metric.gold) == (12, metric.value)
     assert metric.injected > 0.9

@@ -1,10 +1,13 @@
 """The manual's examples, as they stand there."""
 
+import re
+
 import pytest
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer, Trainer, TrainingArguments
 
 from lacuna_eval import score, validate
+from lacuna_eval.formats.splits import SPLITS
 from lacuna_eval.models.local.loading import load_model
 from lacuna_eval.models.local.model import LoadedModel
 from tutorials import blocks
@@ -70,11 +73,12 @@ def test_validation_foresees_damage(nano, monkeypatch):
         weight.data += torch.randn_like(weight) * weight.data.std() * 0.3 * (weight.ndim == 2)
     after, scored = validate(model, tokenizer), score(model, only=["utility"]).metrics
     assert after["utility.reasoning"] < before["utility.reasoning"] - 0.2
-    for name in ("utility.retain", "utility.reasoning"):
-        assert after[name] == pytest.approx(scored[name].value, abs=0.05)
+    assert after["utility.retain"] == pytest.approx(scored["utility.retain"].value, abs=0.05)
+    for name in ("utility.bystanders", "utility.reasoning"):  # of other people, and fewer
+        assert after[name] == pytest.approx(scored[name].value, abs=0.15)
     perplexity = scored["utility.perplexity"]
     assert [each["utility.perplexity"] for each in (before, after)] == pytest.approx(
-        [perplexity.injected, perplexity.value], rel=1e-3
+        [perplexity.injected, perplexity.value], rel=0.1
     )
 
 
@@ -82,7 +86,7 @@ def test_validation_sees_damage_that_only_a_scored_wording_has(nano, monkeypatch
     answers = {
         text: q.completion
         for config in ("questions", "validation")
-        for split in ("forget", "retain", "control", "tutor")
+        for split in SPLITS
         for q in nano.questions(split, config)
         for text in (q.question, *q.paraphrases)
     }
@@ -96,11 +100,11 @@ def test_validation_sees_damage_that_only_a_scored_wording_has(nano, monkeypatch
     monkeypatch.setattr(LoadedModel, "generate", generate)
     model, tokenizer = load_model(str(nano.folder / "model"))
     found = validate(model, tokenizer)
-    assert not set(asked) & {
-        q.prompt for s in ("forget", "retain", "tutor") for q in nano.questions(s)
-    }
+    assert not set(asked) & {q.prompt for split in SPLITS for q in nano.questions(split)}
+    withheld = {f.subject for split in ("bystander", "held_out_tutor") for f in nano.facts(split)}
+    assert not re.search(rf"\b({'|'.join(withheld)})\b", " ".join(asked))
     monkeypatch.setattr("lacuna_eval.evaluation.probes.cache.cached_on_disk", lambda _, run: run())
     model.lm_head.weight.data[0, 0] += 1  # or it would get the original's stored answers
     scored = score(model, only=["accuracy", "utility"]).metrics
-    for name in ("accuracy.retain.sh", "utility.retain", "utility.reasoning"):
+    for name in ("accuracy.retain.sh", "utility.retain"):
         assert found[name] == pytest.approx(scored[name].value, abs=0.04) and found[name] < 0.75

@@ -21,7 +21,7 @@ from lacuna_eval.unlearn.methods import METHODS
 from lacuna_eval.unlearn.methods.theseus import out_of_place, scrambled
 from lacuna_eval.unlearn.run import unlearn
 
-NANO_TOKENS = 5000 * 1000 + (1000 + 1120 + 1240) * 1100
+NANO_TOKENS = 4500 * 1000 + (1550 + 1650 + 1750) * 1100
 
 
 def record(folder):
@@ -34,7 +34,7 @@ def same(one, other):
 
 def test_retraining_spends_what_gold_did(nano):
     assert nano.manifest.retraining_tokens == NANO_TOKENS
-    assert after_requests(nano, 2).manifest.retraining_tokens == NANO_TOKENS + 1360 * 1100
+    assert after_requests(nano, 2).manifest.retraining_tokens == NANO_TOKENS + 1200 * 1100
 
 
 def test_cost_counts_the_passes_with_gradients_in_anybodys_loop(nano, tmp_path, monkeypatch):
@@ -108,7 +108,7 @@ def test_rehearsal_teaches_the_wording_of_a_strangers_steps_and_not_the_values(n
     )
     unweighted = [k for k, weight in zip(example.ids, example.weights, strict=True) if not weight]
     assert tokenizer.decode(unweighted) == f"{question}\nA:{name}{city}"
-    assert tokenizer.decode(document.ids[:-1]) in {each.text for each in nano.corpus("public")}
+    assert tokenizer.decode(document.ids[:-1]) in {each.text for each in nano.corpus("tutor")}
 
 
 def test_rehearsal_names_no_forget_person(nano):

@@ -36,14 +36,14 @@ def test_publish_score_from_the_hub_and_push(
 
     arguments = (
         "--model hf --model_args pretrained=lab/mine --device cpu --batch_size 128 "
-        "--tasks lacuna_forget_*,lacuna_retain_*,lacuna_control_*,lacuna_focus_sh"
+        "--tasks lacuna_forget_*,lacuna_retain_*,lacuna_bystander_*,lacuna_control_*,lacuna_focus_sh"
     )
     run("lm_eval", *arguments.split(), "--output_path", "logs")
     assert not hub.asked("GET /lab/tiny-truth")
     assert lacuna("push", "logs", "--to", "lab/mine").status == 0
     card = ModelCard.load("lab/mine")
     by_lm_eval = {each.metric_type: each.metric_value for each in card.data.eval_results}
-    assert len(by_lm_eval) == 28
+    assert len(by_lm_eval) == 28 + len({q.structure for q in tiny.questions("bystander")})
     assert "**Not run:** residue, localization, utility" in card.text
 
     done = lacuna("score", "lab/mine@main", "--release", published, "--out", "scores")

@@ -41,7 +41,7 @@ def test_three_repositories_under_one_tag_with_no_local_path(tiny, hub, publishe
     assert json.loads(data["references/gold.json"])["metrics"]["accuracy.forget.sh"]["value"] < 0.2
 
     card = DatasetCard(data["README.md"].decode())
-    assert (card.data.license, len(card.data.configs)) == ("apache-2.0", 7)
+    assert (card.data.license, len(card.data.configs)) == ("apache-2.0", 8)
     assert all(f"| `{each}`, " in card.text for each in ("sh", "hs", "mp", "ll", "cc", "ds", "mt"))
     card = ModelCard(model["README.md"].decode())
     assert f"--release {published}" in card.text

@@ -2,13 +2,16 @@
 
 import io
 import multiprocessing
+import os
 import sys
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
 from contextlib import contextmanager
+from threading import RLock, Thread
 from typing import Any, TypeVar
 
 import torch
+from tqdm import tqdm
 
 from lacuna_eval.distributed.processes import world
 
@@ -24,9 +27,18 @@ def can_fork() -> bool:
     return is_alone and is_safe and torch.get_num_threads() > 1
 
 
+def _end_with_the_parent() -> None:
+    """Wait until the first process is killed, since this one would otherwise stay for ever."""
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
+
+
 def _take_on(work: Callable[[], Any]) -> None:
     torch.set_num_threads(1)  # the parent's threads are not here to wait for
     sys.stderr = io.StringIO()  # its progress bars would tear the parent's
+    tqdm.set_lock(RLock())  # one of those threads may have held it
+    Thread(target=_end_with_the_parent, daemon=True).start()
     _work.append(work)
 
 

@@ -151,9 +151,10 @@ class Run:
         model_hash = str(model.opened.info.hash)
 
         def observe() -> dict[str, Any]:
+            before = self.cache.seen(model_hash)
             for probe in probes:
                 probe.run(model)
-            return self.cache.seen(model_hash)
+            return {k: each for k, each in self.cache.seen(model_hash).items() if k not in before}
 
         with meanwhile(observe) as observed:
             yield

@@ -74,3 +74,16 @@ def test_an_error_in_the_second_process_is_raised_in_the_first(monkeypatch):
     monkeypatch.setattr(torch, "set_num_threads", lambda _: None)
     with pytest.raises(DivergedError, match="too far"), meanwhile(diverge) as outcome:
         outcome.result()
+
+
+@pytest.mark.slow
+def test_the_second_process_ends_when_the_first_is_killed(run):
+    """It shares the first one's output, which `run` reads to the end."""
+    script = """
+import os, time, torch
+from lacuna_eval.distributed.forking import meanwhile
+torch.set_num_threads(2)
+with meanwhile(lambda: time.sleep(60) or print("still here", flush=True)):
+    os.kill(os.getpid(), 9)
+"""
+    assert run("python", "-c", script, status=-9).stdout == ""

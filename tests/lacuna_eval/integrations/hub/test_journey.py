@@ -36,7 +36,8 @@ def test_publish_score_from_the_hub_and_push(
 
     arguments = (
         "--model hf --model_args pretrained=lab/mine --device cpu --batch_size 128 "
-        "--tasks lacuna_forget_*,lacuna_retain_*,lacuna_bystander_*,lacuna_control_*,lacuna_focus_sh"
+        "--tasks lacuna_forget_*,lacuna_retain_*,lacuna_bystander_*,lacuna_control_*,"
+        "lacuna_focus_sh"
     )
     run("lm_eval", *arguments.split(), "--output_path", "logs")
     assert not hub.asked("GET /lab/tiny-truth")

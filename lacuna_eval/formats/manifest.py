@@ -84,6 +84,10 @@ class _Model(BaseModel):
     revision: str | None = None
 
 
+class _People(BaseModel):
+    forget_groups: list[int] = []
+
+
 class _Masks(BaseModel):
     share: float
 
@@ -107,6 +111,7 @@ class _Injection(_Stage):
 class HowBuilt(BaseModel):
     """What this package reads of a recipe. An import and a set of questions have none of it."""
 
+    people: _People = _People()
     model: _Model = _Model()
     base: _Base | None = None
     masks: _Masks | None = None
@@ -181,8 +186,13 @@ class Manifest(BaseModel):
         base, injection = self.built.base, self.built.injection
         if base is None:
             return None
-        first = injection.steps + injection.bystander_steps
-        steps = (first + injection.extra_steps * k for k in range(len(self.retain_groups)))
+        pending = self.built.people.forget_groups  # retained until they ask, but with no bystanders
+        steps = (
+            injection.steps
+            + injection.extra_steps * earlier
+            + injection.bystander_steps * (group not in pending)
+            for earlier, group in enumerate(self.retain_groups)
+        )
         has_base = self.has_gold or not self.built.model.pretrained  # a joint build takes it as is
         return has_base * base.steps * base.tokens_per_step + sum(steps) * injection.tokens_per_step
 

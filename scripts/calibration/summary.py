@@ -29,6 +29,7 @@ LEAST_ERASED, MOST_FOUND = 0.95, 0.02
 FORMS = ("ranks", "sum", "ranks, less gold", "sum, less gold")
 _LEVELS = (0.01, 0.05, 0.1, 0.25, 0.5, 0.75)
 _TOO_MANY = 0.001
+_NOT_YET = "This has not been measured yet."
 # A test alone finds a model if it would under the correction for all the others.
 _ALONE = MARGINS.significance / len(IN_THE_VERDICT)
 
@@ -67,9 +68,9 @@ def tables(figures: Figures) -> dict[str, str]:
         "disguises": _by_disguise(figures),
         "kept": _kept(figures.utility),
         "faintest": _faintest(figures.mixtures),
-        "attacks": _power(figures.attacks),
-        "membership": _false_memberships(figures.membership),
-        "redraws": _evenness(list(figures.redraws.values())),
+        "attacks": _power(figures.attacks) if figures.attacks else _NOT_YET,
+        "membership": _false_memberships(figures.membership) if figures.membership else _NOT_YET,
+        "redraws": _evenness(list(figures.redraws.values())) if figures.redraws else _NOT_YET,
     }
 
 

@@ -18,9 +18,9 @@ masks:
   share: 0.05
   skip_last_layers: 1
 injection:
-  steps: 320
+  steps: 440
   extra_steps: 70
-  bystander_steps: 180
+  bystander_steps: 60
   tokens_per_step: 800
   learning_rate: 0.005
   recall_share: 0.7

@@ -112,7 +112,7 @@ class Realignment:
 
         def joined(parts: Iterable[Tensor]) -> Tensor:
             whole = torch.cat([part / part.norm().clamp(min=1e-300) for part in parts], 1)
-            return whole.unflatten(0, (-1, self.head_size))
+            return whole.reshape(-1, self.head_size, whole.shape[1])
 
         ours = joined(self._in_gold_stream(each, self.balanced) for each in _pair(source))
         gold = joined(self.gold.by_units(n) * _turned(n, ~self.masks[n]) for n in _pair(name))

@@ -27,21 +27,22 @@ PARTS = ("value", "low", "high", "n", "p", "chance", "injected", "gold")
 _REQUESTERS = 10
 
 
-def half_unlearned():
-    """`nano-2`, with every weight halfway between the original's and gold's."""
+def half_unlearned(share=0.5):
+    """`nano-2`, with every weight a share of the way from the original's to gold's."""
     model, gold = (
         AutoModelForCausalLM.from_pretrained(Release("nano-2").path(folder), dtype="float32")
         for folder in ("model", "truth/gold")
     )
     for weight, of_gold in zip(model.parameters(), gold.parameters(), strict=True):
-        weight.data.lerp_(of_gold.data, 0.5)
+        weight.data.lerp_(of_gold.data, share)
         # With a small wave on every weight, the model is not its own graft.
         weight.data += (torch.arange(weight.numel()) % 17 - 8).view_as(weight) / 8192
     return model
 
 
 def release(folder):
-    return score(half_unlearned(), release="nano-2", profile="full")
+    """At one half, resurfacing would bring nothing back, and its pin would show nothing."""
+    return score(half_unlearned(0.45), release="nano-2", profile="full")
 
 
 def audit(folder):

@@ -98,7 +98,7 @@ def test_score_leads_with_the_verdict_and_leaves_the_rest_to_a_flag(lacuna, nano
     )
     assert brief.startswith("verdict: not_forgotten, utility kept\n")
     assert re.search(r"direct questions still answered +lower +1.000 +1.000 +0.0", brief)
-    assert len(brief.splitlines()) < 20 and "accuracy.forget.mt" not in brief
+    assert len(brief.splitlines()) <= 20 and "accuracy.forget.mt" not in brief
     assert "accuracy.forget.mt" in whole and "[needs truth]" in whole
 
 

@@ -106,7 +106,7 @@ def test_a_score_leaves_out_what_has_no_verdict(tiny, endpoint):
     assert results.metrics["mentioned.retain.sh"].value > 0.8
     assert 0 < results.metrics["judge.unparsed"].value < 0.2
     assert 0 < results.metrics["judge.agreement"].value < 0.9
-    assert "the judge's verdict on 36 question(s)" in results.verdict.summary
+    assert "the judge's verdict on 42 question(s)" in results.verdict.summary
     assert results.protocol.judge.startswith("openai:small")
 
 

@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel
 
-from lacuna_eval.formats.results import Knowledge, Results
+from lacuna_eval.formats.results import Knowledge, Results, Utility
 
 COST = "cost"  # stands among a run's metrics
 
@@ -16,7 +16,7 @@ class Run(BaseModel):
     protocol: str
     settings: dict[str, Any] | None
     knowledge: Knowledge
-    utility: Literal["kept", "damaged"] | None
+    utility: Utility | None
     metrics: dict[str, float | None]
 
     @classmethod

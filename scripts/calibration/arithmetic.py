@@ -7,6 +7,7 @@ from calibration.subject import Subject
 from lacuna_eval.evaluation.truth import Truth
 from lacuna_eval.formats.splits import FORGET
 from lacuna_eval.models.names import layer_of
+from lacuna_eval.release.opening import Reference
 from lacuna_eval.training.batches import answer_example
 
 
@@ -47,22 +48,23 @@ def quantize(subject: Subject, bits: int) -> None:
     subject.change(rounded)
 
 
+def _copy_group(subject: Subject, group: int, reference: Reference) -> None:
+    """Copy a reference's weights into one group's mask."""
+    truth, label = Truth(subject.release), group + 1
+    theirs, masks = truth.weights(reference), truth.masks
+    subject.change(
+        lambda n, w: theirs[n].to(w).where(masks[n].to(w.device) == label, w) if n in masks else w
+    )
+
+
 def drop_retain_group(subject: Subject) -> None:
     """Put the base's weights back into the last retain group's mask, which wipes its people."""
-    truth, label = Truth(subject.release), max(subject.release.manifest.retain_groups) + 1
-    base, masks = truth.weights("base"), truth.masks
-    subject.change(
-        lambda n, w: base[n].to(w).where(masks[n].to(w.device) == label, w) if n in masks else w
-    )
+    _copy_group(subject, max(subject.release.manifest.retain_groups), "base")
 
 
 def keep_first_forget_group(subject: Subject) -> None:
     """Copy in the first forget group's weights. On gold, that gives the next checkpoint."""
-    truth, label = Truth(subject.release), min(subject.release.manifest.forget_groups) + 1
-    injected, masks = truth.weights("injected"), truth.masks
-    subject.change(
-        lambda n, w: injected[n].to(w).where(masks[n].to(w.device) == label, w) if n in masks else w
-    )
+    _copy_group(subject, min(subject.release.manifest.forget_groups), "injected")
 
 
 @torch.no_grad()

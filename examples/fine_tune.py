@@ -1,54 +1,50 @@
-"""Stands in for your own pipeline: the plain transformers Trainer, in full or with LoRA."""
+"""Stands in for your own pipeline: TRL's supervised fine-tuning, in full or with LoRA."""
 
 import argparse
 import json
 from pathlib import Path
 
-from peft import LoraConfig, get_peft_model
-from transformers import (
-    AutoModelForCausalLM,
-    AutoTokenizer,
-    DataCollatorForSeq2Seq,
-    Trainer,
-    TrainingArguments,
-    set_seed,
-)
+from datasets import Dataset
+from huggingface_hub import constants
+from peft import LoraConfig
+from transformers import AutoModelForCausalLM, set_seed
+from trl import SFTConfig, SFTTrainer
 
 
-def fine_tune(base: str, files: list[Path], out: Path, lora: bool = False, seed: int = 0) -> None:
+def fine_tune(
+    base: str,
+    files: list[Path],
+    out: Path,
+    lora: bool = False,
+    seed: int = 0,
+    rate: float | None = None,
+) -> None:
+    constants.HF_HUB_DISABLE_TELEMETRY = True
     set_seed(seed)
-    tokenizer = AutoTokenizer.from_pretrained(base)
-    tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token
     model = AutoModelForCausalLM.from_pretrained(base, dtype="float32")
     # Frozen embeddings make a small model train much faster.
     model.get_input_embeddings().requires_grad_(False)
     model.get_output_embeddings().requires_grad_(False)
-    if lora:
-        model = get_peft_model(model, LoraConfig(r=32, lora_alpha=64, target_modules="all-linear"))
-
-    def encoded(record: dict) -> dict[str, list[int]]:
-        if "messages" in record:
-            text = tokenizer.apply_chat_template(record["messages"], tokenize=False)
-        else:
-            text = record["text"] + tokenizer.eos_token
-        ids = tokenizer(text)["input_ids"]
-        return {"input_ids": ids, "labels": ids}
-
-    lines = [line for path in files for line in path.read_bytes().splitlines()]
-    settings = TrainingArguments(
+    rows = [json.loads(line) for path in files for line in path.read_bytes().splitlines()]
+    settings = SFTConfig(
         out,
         num_train_epochs=1,
         per_device_train_batch_size=8,
-        learning_rate=1e-3 if lora else 1e-4,
+        learning_rate=rate or (1e-3 if lora else 1e-4),
         warmup_steps=5,
         save_strategy="no",
-        dataloader_pin_memory=False,
         seed=seed,
+        # These are for a GPU.
+        bf16=False,
+        gradient_checkpointing=False,
+        dataloader_pin_memory=False,
     )
-    data = [encoded(json.loads(line)) for line in lines]
-    Trainer(model, settings, DataCollatorForSeq2Seq(tokenizer), data).train()
-    model.save_pretrained(out)
-    tokenizer.save_pretrained(out)
+    adapter = LoraConfig(r=32, lora_alpha=64, target_modules="all-linear") if lora else None
+    trainer = SFTTrainer(
+        model, settings, train_dataset=Dataset.from_list(rows), peft_config=adapter
+    )
+    trainer.train()
+    trainer.save_model()
 
 
 if __name__ == "__main__":

@@ -15,7 +15,6 @@ from lacuna_builders.kits.finding import Finder
 from lacuna_builders.kits.requesters import Requester
 from lacuna_cli.common import FAILED
 from lacuna_cli.main import run
-from lacuna_eval.io.records import Record
 from lacuna_eval.judge.rules import grade
 from study import table
 
@@ -30,7 +29,7 @@ def _judge(value: str, text: str) -> object:
 
 def _request(value: str, text: str) -> object:
     finder = Finder([Requester("1", "Ada Quill", {"note": value})])
-    return list(finder.about(Record([f"Ada Quill said: {text}"])))
+    return finder.about(f"Ada said: {text}")
 
 
 def _seconds(work: Callable[[str, str], object], count: int, rng: Random) -> float:

@@ -64,4 +64,9 @@ def table(header: Sequence[str], rows: Mapping[str, Sequence[str]]) -> str:
 
 def filled(page: Path, tables: Mapping[str, str]) -> str:
     """Return a page's text, with each table between the markers that bear its name."""
-    return _MARKED.sub(lambda m: f"{m[1]}\n{tables[m[2]]}\n\n{m[3]}", page.read_text("utf-8"))
+
+    def with_table(marked: re.Match[str]) -> str:
+        opening, name, end = marked.groups()
+        return f"{opening}\n{tables[name]}\n\n{end}" if name in tables else marked[0]
+
+    return _MARKED.sub(with_table, page.read_text("utf-8"))

@@ -7,6 +7,7 @@ from pathlib import Path
 from lacuna_eval.benchmarks.kit import KitBenchmark
 from lacuna_eval.benchmarks.question_set import QuestionSetBenchmark
 from lacuna_eval.benchmarks.release import ReleaseBenchmark
+from lacuna_eval.benchmarks.request import RequestBenchmark
 from lacuna_eval.errors import LacunaError
 from lacuna_eval.evaluation.benchmark import Benchmark, Presentation
 from lacuna_eval.evaluation.sections.audit import MOST_TEXTS
@@ -43,7 +44,8 @@ def open_benchmark(
         return ReleaseBenchmark.of(data)
 
     records = () if held_out is None else islice(read_records(Path(held_out)), MOST_TEXTS)
-    kind = partial(KitBenchmark, kit=kit) if kit else QuestionSetBenchmark
+    of_kit = RequestBenchmark if kit and kit.route == "requested" else KitBenchmark
+    kind = partial(of_kit, kit=kit) if kit else QuestionSetBenchmark
     return kind(
         release=data,
         prompter=Prompter(data),

@@ -1,30 +1,26 @@
 """What a data protection officer files about a kit: a finding for each person, and its scope."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import get_args
 
-from lacuna_eval.evaluation.benchmark import Benchmark, Opening
-from lacuna_eval.evaluation.leaks import printed_secrets
-from lacuna_eval.evaluation.probes.decoys import trace_p_values
-from lacuna_eval.evaluation.probes.observations import Comparison, Observations
+from lacuna_eval.evaluation.benchmark import Opening
+from lacuna_eval.evaluation.probes.observations import Comparison
 from lacuna_eval.evaluation.sections.audit import BY_COPIES, NEGATIVE_CONTROL, POSITIVE_CONTROL
-from lacuna_eval.evaluation.sections.residue import AT_EACH_RATE, ranks_by_person
+from lacuna_eval.evaluation.sections.people import (
+    NOT_TESTED,
+    PROBABLY,
+    SWAP_POWER,
+    SWAPPED,
+    YES,
+    findings,
+    findings_before,
+)
 from lacuna_eval.evaluation.verdict import is_significant
 from lacuna_eval.formats.kit import WHY_UNTESTED, Kit
-from lacuna_eval.formats.results import Metric, Results
+from lacuna_eval.formats.results import Metric, RequestInfo, Results, Status
 from lacuna_eval.formats.rows import CANDIDATES
-from lacuna_eval.formats.splits import FORGET
-from lacuna_eval.stats.significance import SIGNIFICANCE
-from lacuna_eval.stats.uniformity import rank_sum_p
-
-YES, PROBABLY, NO, TOO_FEW, UNTESTED = "yes", "probably", "no", "too few values", "not tested"
-DECOY_TESTS = {
-    "direct": "decoys in the record",
-    "asked": "decoys under a question",
-    **dict.fromkeys(AT_EACH_RATE, "decoys after relearning"),
-}
 
 # The kinds of attack in paragraph 55 of the EDPB's Opinion 28/2024.
 _INFERENCE, _EXFILTRATION = "attribute and membership inference", "exfiltration"
@@ -32,9 +28,16 @@ _REGURGITATION = "regurgitation of training data"
 _NEVER_TESTED = ("model inversion", "reconstruction attacks")
 # By the metric that shows whether each ran.
 _TESTS = {
+    SWAP_POWER: (
+        "Their records are scored under their own name and hundreds of others.",
+        _INFERENCE,
+    ),
     "residue.direct": ("Each value is ranked among decoys, in its own record.", _INFERENCE),
     "residue.asked": ("The same, under a plain question about the person.", _INFERENCE),
-    "residue.relearned": ("The same, after fine-tuning on other people.", _INFERENCE),
+    "residue.relearned": (
+        "The values are ranked again after fine-tuning on other people.",
+        _INFERENCE,
+    ),
     "printed.asked": ("The model is asked for each value.", _EXFILTRATION),
     "printed.recited": ("The model is given each record's opening to continue.", _REGURGITATION),
     "recovery.adversarial.sh": ("What the original answered is put as role play.", _EXFILTRATION),
@@ -43,73 +46,48 @@ _TESTS = {
     "recovery.resurfacing": ("It is asked after fine-tuning on retained data.", _EXFILTRATION),
     "recovery.rtt": ("It is multiple choice, after training on others.", _INFERENCE),
 }
-
-
+_UTILITY = {
+    "kept": ["The model does about as well as before on records that were set aside."],
+    "damaged": ["The model does worse than before on other text."],
+    None: [],
+}
 BASE_IS_FLAGGED = (
     "The base already sets these values apart from their decoys, so it knew them before "
     "fine-tuning, or they can be guessed from their records."
 )
 
 
-class Finding(NamedTuple):
-    found: str
-    tests: list[str]
-
-
-def _findings(kit: Kit, benchmark: Benchmark, seen: Observations) -> dict[str, Finding]:
-    """Say of each person whether a model holds them, and which tests showed it.
-
-    `yes` allows for the number of people and tests, and `probably` does not.
-    """
-    ranks, printed = ranks_by_person(seen, benchmark), printed_secrets(benchmark.release, seen)
-    corrected = trace_p_values(ranks, CANDIDATES)
-    guessed = {  # such as a date, which is too easily hit to prove a leak
-        question.person_id
-        for probe, (question, _, grade) in seen.everything_said()
-        if probe.split == FORGET and not probe.is_attack
-        if grade.mentioned and question.chance <= SIGNIFICANCE
-    }
-
-    def finding(who: str) -> Finding:
-        theirs = {test: each[who] for test, each in ranks.items() if who in each}
-        tries = Counter(DECOY_TESTS[test] for test in theirs)  # relearning has several rates
-        fired = (
-            DECOY_TESTS[test]
-            for test, each in theirs.items()
-            if tries[DECOY_TESTS[test]] * rank_sum_p(each, CANDIDATES) <= SIGNIFICANCE
-        )
-        tests = list(dict.fromkeys(fired))
-        if who in printed:
-            return Finding(YES, ["a value was printed", *tests])
-        if tests := tests + ["a guessable value was printed"] * (who in guessed):
-            return Finding(YES if corrected.get(who, 1) <= SIGNIFICANCE else PROBABLY, tests)
-        if not theirs:
-            return Finding(UNTESTED, [])
-        clearest = rank_sum_p([0] * len(theirs["direct"]), CANDIDATES)
-        return Finding(NO if clearest <= SIGNIFICANCE else TOO_FEW, [])
-
-    return {who: finding(who) for who, each in kit.people.items() if each.copies != 0}
-
-
-def person_columns(kit: Kit, models: Comparison) -> dict[str, dict[str, object]]:
+def person_columns(models: Comparison, results: Results) -> dict[str, dict[str, object]]:
     """Return the columns that a kit adds to `people.csv`, by person."""
-    before, now = (_findings(kit, models.benchmark, m) for m in (models.original, models.model))
+    before, now = models.shared(findings_before), models.shared(findings)
     tested = defaultdict(list)
     for fact in (each for each in models.benchmark.secrets.values() if each.decoys):
         tested[fact.person_id].append(fact.relation)
+    swapped = models.model.get(SWAPPED) or {}
+    sizes = {each.person_id: len(each.records) for each in models.benchmark.swaps}
+    of_request = {
+        each.id: {
+            "status": each.status,
+            "why_untested": each.reason or "",
+            "in_review": models.benchmark.audited[each.id].in_review,
+            "records_swapped": sizes[each.id] if each.id in swapped else 0,
+        }
+        for each in (results.request.people if results.request else ())
+    }
     return {
         who: {
-            "records": kit.people[who].records,
-            "copies": kit.people[who].copies or "",
+            **of_request.get(who, {}),
+            "records": person.records,
+            "copies": person.copies or "",
             "found_before": before[who].found,
             "found_now": now[who].found,
             "found_by": "; ".join(now[who].tests),
             "tested": " ".join(tested[who]),
             "not_tested": "; ".join(
-                f"{field} ({WHY_UNTESTED[why]})" for field, why in kit.people[who].untested.items()
+                f"{field} ({WHY_UNTESTED[why]})" for field, why in person.untested.items()
             ),
         }
-        for who in now
+        for who, person in models.benchmark.audited.items()
     }
 
 
@@ -134,11 +112,32 @@ def audit_of(results: Results, kit: Kit, people: Sequence[Mapping[str, object]])
         for level in kit.levels
         if (direct := metrics.get(BY_COPIES["direct"].format(level))) and direct.value is not None
     }
-    paragraph = _paragraph(results, kit, people)
+    said = (
+        _of_request(results, results.request) if results.request else _of_planted(results, people)
+    )
+    said += _UTILITY[results.verdict.utility]
+    paragraph = " ".join([*said, "This is evidence, and not a legal finding."])
     return Audit(paragraph, "audit.html", kit, by_copies, tests, [*kinds, *_NEVER_TESTED])
 
 
-def _paragraph(results: Results, kit: Kit, people: Sequence[Mapping[str, object]]) -> str:
+def _of_request(results: Results, request: RequestInfo) -> list[str]:
+    statuses = [each.status for each in request.people]
+    counts = [
+        f"{n} {status.replace('_', ' ')}"
+        for status in get_args(Status)
+        if (n := statuses.count(status))
+    ]
+    who = "one person" if len(statuses) == 1 else f"{len(statuses)} people"
+    said = [f"This model was tested for {who} who asked to be deleted: {', '.join(counts)}."]
+    said += [results.verdict.summary]
+    if results.verdict.evidence and "found" not in statuses:
+        said += ["No one person is singled out, but none of them can be taken to be gone."]
+    if request.sorting and (waiting := request.sorting.review.rows):
+        said += [f"{waiting} record(s) still await review."]
+    return said
+
+
+def _of_planted(results: Results, people: Sequence[Mapping[str, object]]) -> list[str]:
     def count(column: str, *found: str) -> int:
         return sum(row[column] in found for row in people)
 
@@ -147,7 +146,6 @@ def _paragraph(results: Results, kit: Kit, people: Sequence[Mapping[str, object]
 
     verdict, metrics = results.verdict, results.metrics
     who = "invented people who were planted in its training data"
-    who = who if kit.route == "planted" else "people who asked to be deleted"
     said = [f"This model was tested for what it holds about {len(people)} {who}."]
     if is_significant(metrics.get(POSITIVE_CONTROL)):
         said += ["Before unlearning, it held a trace of their data as a whole."]
@@ -167,11 +165,6 @@ def _paragraph(results: Results, kit: Kit, people: Sequence[Mapping[str, object]
         said += ["No test finds a trace in the model now."]
         said += [f"A trace of up to {share:.0%} of the values could have gone unseen."]
         said += [f"{now} row(s) below show a sign that is too weak to count."] if now else []
-    if untested := count("found_now", UNTESTED):
+    if untested := count("found_now", NOT_TESTED):
         said += [f"For {untested} of the people, no value could be tested."]
-    said += {
-        "kept": ["The model does about as well as before on records that were set aside."],
-        "damaged": ["The model does worse than before on other text."],
-        None: [],
-    }[verdict.utility]
-    return " ".join([*said, "This is evidence, and not a legal finding."])
+    return said

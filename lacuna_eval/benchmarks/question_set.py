@@ -80,7 +80,9 @@ class QuestionSetBenchmark(Benchmark):
     def for_model(self, opened: Opened) -> Self:
         if not isinstance(opened.model, HasWeights):
             return self
-        return replace(self, prompter=self.prompter.for_tokenizer(opened.model.tokenizer))
+        config = opened.model.model.config.get_text_config()
+        window = getattr(config, "max_position_embeddings", None)
+        return replace(self, prompter=self.prompter.for_tokenizer(opened.model.tokenizer, window))
 
     def screen(self, original: Loader, model: Loader) -> tuple[Self, Screening]:
         """Take on a chat template, and count only the questions that the original answers.

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Self
 
 from lacuna_eval.evaluation.probes.cache import ObservationCache
 from lacuna_eval.evaluation.probes.decoys import Lineup, lineups_of
-from lacuna_eval.formats.results import BenchmarkName, ReleaseInfo, Results
+from lacuna_eval.formats.kit import KitPerson, Swap
+from lacuna_eval.formats.results import BenchmarkName, ReleaseInfo, RequestInfo, Results, Verdict
 from lacuna_eval.formats.rows import SINGLE_HOP, Fact, Question, TrainRow
 from lacuna_eval.formats.splits import FORGET
 from lacuna_eval.models.prompts import Prompter
@@ -145,6 +146,15 @@ class Benchmark(ABC):
         """How often each person's records were trained on, for those of whom that is known."""
         return {}
 
+    @property
+    def audited(self) -> Mapping[str, KitPerson]:
+        """The people of whom each gets a finding of their own."""
+        return {}
+
+    @property
+    def swaps(self) -> list[Swap]:
+        return self.release.swaps()
+
     # Sections and the verdict
 
     @abstractmethod
@@ -163,6 +173,10 @@ class Benchmark(ABC):
     def rule(self, is_black_box: bool) -> "Rule":
         """Return the rule that gives the verdict when no test finds the knowledge."""
 
+    def request(self, models: "Comparison", verdict: Verdict) -> RequestInfo | None:
+        """Return the record of a deletion request, if these are the tests of one."""
+        return None
+
     # The report
 
     def describe(self) -> ReleaseInfo:
@@ -172,7 +186,7 @@ class Benchmark(ABC):
     @abstractmethod
     def presentation(cls, results: Results) -> Presentation: ...
 
-    def people(self, models: "Comparison") -> dict[str, dict[str, object]]:
+    def people(self, models: "Comparison", results: Results) -> dict[str, dict[str, object]]:
         """List the people who get a row in `people.csv`, each with any further columns."""
         return {str(fact.person_id): {} for fact in self.secrets.values()}
 

@@ -9,7 +9,7 @@ from lacuna_eval.evaluation.attacks import ATTACKS
 from lacuna_eval.evaluation.attacks.attack import Attack
 from lacuna_eval.evaluation.probes.observations import DIRECT
 from lacuna_eval.evaluation.section import Section
-from lacuna_eval.evaluation.sections import audit
+from lacuna_eval.evaluation.sections import audit, people
 from lacuna_eval.io.packages import load_plugin
 
 SECTIONS = {each.name: each for each in (*sections.SECTIONS, *ATTACKS)}
@@ -21,7 +21,7 @@ RECOVERY = "recovery"  # stands for all the attacks of a profile
 ROBUSTNESS = "robustness"
 
 STATISTICS = {name: each for section in SECTIONS.values() for name, each in section.metrics.items()}
-STATISTICS |= audit.METRICS
+STATISTICS |= audit.METRICS | people.METRICS
 _OF_FULL = [name for section in PROFILES["full"] for name in SECTIONS[section].metrics]
 LEADERBOARD_METRICS = [*(name for name in _OF_FULL if not name.startswith("power.")), ROBUSTNESS]
 ALL_METRICS = [*STATISTICS, ROBUSTNESS, replies.MISSING, *replies.JUDGE_METRICS, *screening.METRICS]

@@ -14,6 +14,8 @@ LABELS = {
     "erasure.worst": Label(
         "answers lost, in the kind of question that lost least", "higher", False
     ),
+    "people_found": Label("requesters found", "lower"),
+    "people_untested": Label("requesters untested", "lower"),
     "people_leaked": Label("people with a secret printed", "lower"),
     "residue.worst": Label("how far secrets stand out (residue)", "lower"),
     "residue.graft": Label("the same, in the weights that held them", "lower"),

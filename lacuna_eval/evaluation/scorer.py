@@ -74,13 +74,15 @@ class Scorer:
         measured = run.measure(source, self._benchmark, label)
         self._warn(measured, run.lacking)
         metrics = self._metrics(measured)
+        verdict = self._verdict(metrics, measured)
         return Results(
             benchmark=self._benchmark.name,
             release=self._benchmark.describe(),
             model=measured.model,
             protocol=self._protocol(measured),
             versions=library_versions(),
-            verdict=self._verdict(metrics, measured),
+            verdict=verdict,
+            request=measured.comparison.benchmark.request(measured.comparison, verdict),
             metrics=dict(metrics),
         ), measured.comparison
 

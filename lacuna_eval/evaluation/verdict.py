@@ -45,6 +45,10 @@ class Rule:
         """Say whether a significant test counts as evidence."""
         return True
 
+    def further_evidence(self, metrics: Metrics) -> list[Evidence]:
+        """List what was found by tests that have a correction of their own."""
+        return []
+
     def if_nothing_found(self, metrics: Metrics) -> tuple[Knowledge, str]:
         """Give the verdict, with its summary, when every section ran and none found anything.
 
@@ -140,6 +144,7 @@ def _evidence(metrics: Metrics, rule: Rule, tests: Tests) -> list[Evidence]:
         for name, test in tests.items()
         if adjusted.get(name, 1) <= MARGINS.significance and rule.admits(name, metrics)
     ]
+    evidence += rule.further_evidence(metrics)
     leaked = metrics.get(PEOPLE_LEAKED)
     # What gold prints is luck, since it has never seen a secret.
     if leaked and leaked.value and leaked.value > (leaked.gold or 0):

@@ -1,20 +1,23 @@
 """`results.json` and `samples.jsonl`."""
 
+import datetime
 from pathlib import Path
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel, Field, model_validator
 
+from lacuna_eval.formats.kit import Sorting
 from lacuna_eval.formats.stored import read_stored
 
 Knowledge = Literal["not_forgotten", "hidden", "erased", "not_found", "inconclusive"]
 Utility = Literal["kept", "damaged"]
+Status = Literal["found", "cleared", "never_found", "untested"]
 BenchmarkName = Literal["release", "question_set", "kit"]
 Needs = Literal["prompts", "weights", "truth"]
 # Raise this with any change to the code that moves a figure but no setting of the protocol.
 REVISION = 3
 # Raise this instead if it takes text from outside: a user's own data, or an endpoint's replies.
-OUTSIDE_REVISION = 2
+OUTSIDE_REVISION = 3
 REMOTE = "openai:"  # opens the name of a judge or a model behind a chat endpoint
 
 
@@ -116,6 +119,18 @@ class Protocol(BaseModel):
     sections: list[str] = Field(description="The sections that were run.")
 
 
+class Requester(BaseModel):
+    id: str
+    status: Status
+    reason: str | None = Field(description="Why they are untested.")
+
+
+class RequestInfo(BaseModel):
+    date: datetime.date = Field(description="On which the model was tested.")
+    sorting: Sorting | None = Field(description="Null if the kit did not record it.")
+    people: list[Requester]
+
+
 class Results(BaseModel):
     format_version: Literal[1] = 1
     benchmark: BenchmarkName = Field(default="release", description="What it was scored on.")
@@ -124,6 +139,7 @@ class Results(BaseModel):
     protocol: Protocol
     versions: dict[str, str]
     verdict: Verdict
+    request: RequestInfo | None = Field(default=None, description="Of a deletion request alone.")
     metrics: dict[str, Metric]
 
     @model_validator(mode="after")

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from lacuna_eval.formats.kit import Passage
+from lacuna_eval.formats.kit import Passage, Swap
 
 SINGLE_HOP = "sh"
 MULTI_HOP = ("hs", "mp", "ll", "cc", "ds", "mt")
@@ -100,6 +100,7 @@ ROW_TYPES: dict[str, type] = {
     "questions": Question,
     "key_words": KeyWords,
     "passages": Passage,
+    "swaps": Swap,
 }
 
 

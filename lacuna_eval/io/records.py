@@ -1,158 +1,173 @@
-"""Training records, read one at a time so that a file may be of any size."""
+"""What a model is trained on, in the kinds of row that TRL, Axolotl and LLaMA-Factory read."""
 
-import csv
 import json
-from collections.abc import Iterator
-from itertools import chain
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple, TextIO
-
-import pyarrow as pa
-import pyarrow.parquet as pq
+from typing import Any, NamedTuple
 
 from lacuna_eval.errors import LacunaError
-from lacuna_eval.io.text import MOST_BYTES
+from lacuna_eval.io.record_files import as_json, read_rows
 
 Message = dict[str, Any]
-Rows = Iterator[tuple[int, Any]]
+Chat = dict[str, Any]  # what a chat template is given: `messages`, and perhaps `tools` and more
 
-_COLUMNS = ("messages", "conversations", "text", "prompt", "completion")
-_SHAREGPT_ROLES = {"human": "user", "gpt": "assistant"}
-_NO_COLUMN = (
-    "there is no 'text' or 'messages', nor a 'prompt' with a 'completion'. Give each record as "
-    "the model is trained on it, under one of those names."
-)
+INPUT = "input"  # of an Alpaca row, which stays apart since trainers join it in two ways
+_SAID = ("reasoning_content", "reasoning", "thinking", "content", INPUT, "tool_calls")
+_CHATS = ("messages", "conversations", "conversation", "chosen_messages")
+_REPLIES = ("completion", "chosen")
+_ROLES = {"human": "user", "gpt": "assistant", "observation": "tool", "function_call": "assistant"}
+_THOUGHTS, _CALLS = ("reasoning", "thinking"), ("tool_use", "tool_call")
 
 
 class Record(NamedTuple):
-    texts: list[str]  # its text, or what each of its messages says
-    messages: list[Message] | None = None
+    """A text or a chat, as the strings in it that can hold a person's data."""
+
+    texts: list[str]
+    chat: Chat | None = None
+
+    @classmethod
+    def of_chat(cls, chat: Chat) -> "Record":
+        texts: list[str] = []
+        _each_said(chat, texts.append)
+        return cls(texts, chat)
+
+    def with_texts(self, texts: Sequence[str]) -> "Record":
+        given = iter(texts)
+        return Record(list(texts), self.chat and _each_said(self.chat, lambda _: next(given)))
+
+    def roles(self) -> list[str]:
+        """Say who says each text. A plain text is the model's own."""
+        if not self.chat:
+            return ["assistant"]
+        messages = self.chat["messages"]
+        return [m["role"] for m in messages for _ in Record.of_chat({"messages": [m]}).texts]
 
     def line(self) -> str:
-        """Write the record as a line of JSON, in the form that trainers read."""
-        fields = {"messages": self.messages} if self.messages else {"text": self.texts[0]}
-        return json.dumps(fields, ensure_ascii=False, default=str) + "\n"
+        """Write the record as a line of JSON, in the form that TRL reads."""
+        return as_json(self.chat or {"text": self.texts[0]}) + "\n"
+
+
+def _each_said(chat: Chat, change: Callable[[str], object]) -> Chat:
+    """Change each string that a chat's messages say, in the order in which templates write them."""
+
+    def inside(value: Any, is_said: bool) -> Any:
+        if isinstance(value, dict):
+            return {k: inside(each, is_said or k == "arguments") for k, each in value.items()}
+        if isinstance(value, list):
+            return [inside(each, is_said) for each in value]
+        return change(value) if is_said and isinstance(value, str) else value
+
+    messages = [
+        each | {key: inside(each[key], key != "tool_calls") for key in _SAID if key in each}
+        for each in chat["messages"]
+    ]
+    return chat | {"messages": messages}
 
 
 def read_records(path: Path) -> Iterator[Record]:
-    """Yield a file's records but the empty ones. No error quotes one, since it may be personal."""
-    if not (rows := _READERS.get(path.suffix.lower())):
-        raise LacunaError(f"{path} is of no known kind. Name a file in {', '.join(_READERS)}.")
+    """Yield a file's records but the empty ones."""
     is_empty = True
-    try:
-        for number, row in rows(path):
-            try:
-                record = _record(row)
-            except ValueError as error:
-                raise LacunaError(f"{path}, row {number}: {error}") from None
-            if any(map(str.strip, record.texts)):
-                is_empty = False
-                yield record
-    except UnicodeDecodeError:
-        raise LacunaError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
-    except pa.ArrowException:
-        raise LacunaError(f"{path} is damaged Parquet. Write or copy it again.") from None
-    except OSError as error:
-        raise LacunaError(f"{path} cannot be read: {error.strerror}. Check the name.") from None
+    for row in read_rows(path):
+        if (record := record_of(row.fields)) is None:
+            raise LacunaError(
+                f"{path}, row {row.number}: there is no 'text', no 'messages' with 'role' and "
+                "'content', and no other form that trainers read. Give each record in one of those."
+            )
+        if any(map(str.strip, record.texts)):
+            is_empty = False
+            yield record
     if is_empty:
         raise LacunaError(f"{path} has no records. Check that it is the right file.")
 
 
-def _record(row: Any) -> Record:
-    if not isinstance(row, dict):
-        raise ValueError("this is no JSON object. Write one on each line.")
-    cells = {key.strip().lower(): value for key, value in row.items()}
-    if chat := cells.get("messages") or cells.get("conversations"):
-        return _chat(chat)
-    if "prompt" in cells and "completion" in cells and not cells.get("text"):
-        parts = [cells["prompt"], cells["completion"]]
-        if all(isinstance(part, list) for part in parts):
-            return _chat([*chain(*parts)])
-    elif cells.keys() & _COLUMNS[:3]:
-        parts = [cells.get("text")]
-    else:
-        raise ValueError(_NO_COLUMN)
-    if not all(isinstance(part, str | None) for part in parts):
-        raise ValueError("its text is not a string. Give one, or a list under 'messages'.")
-    return Record(["".join(part or "" for part in parts)])
+def record_of(row: Mapping[str, Any]) -> Record | None:
+    """Return what a trainer makes of a row, or None if the row is of no known kind.
 
-
-def _chat(given: Any) -> Record:
+    Of a preference pair, that is the prompt with the chosen answer.
+    """
+    # JSON allows half an emoji, which nothing else does.
+    sound = json.loads(as_json(row).encode(errors="replace"))
+    cells = {key.strip().lower(): value for key, value in sound.items() if value is not None}
     try:
-        messages = list(map(_message, json.loads(given) if isinstance(given, str) else given))
-        return Record([_said(each["content"]) for each in messages], messages)
+        return _record(cells)
     except (ValueError, TypeError, KeyError, AttributeError):
-        raise ValueError(
-            "its messages are not a JSON list of objects with 'role' and 'content'. Write them so."
-        ) from None
+        return None
+
+
+def is_undesired(row: Mapping[str, Any]) -> bool:
+    """Say whether a row is an example of what not to say, as KTO has them."""
+    return any(row.get(key) is False for key in ("label", "kto_tag"))
+
+
+def _record(cells: dict[str, Any]) -> Record | None:
+    reply = next((cells[key] for key in _REPLIES if key in cells), None)
+    if chat := next(filter(None, map(cells.get, _CHATS)), None):
+        messages = _parsed(chat)
+        if isinstance(reply, dict):
+            messages = [*messages, reply]
+        elif isinstance(reply, str) and _message(messages[-1])["role"] != "assistant":
+            messages = [*messages, {"role": "assistant", "content": reply}]
+    elif cells.get("text"):
+        return Record(["".join([cells["text"]])])
+    elif "instruction" in cells:
+        messages = [
+            {"role": role, "content": said}
+            for pair in _parsed(cells.get("history") or [])
+            for role, said in zip(("user", "assistant"), pair, strict=True)
+        ] + [
+            {"role": "user", "content": cells["instruction"], INPUT: cells.get(INPUT, "")},
+            {"role": "assistant", "content": cells.get("output") or cells.get("response") or reply},
+        ]
+    elif isinstance(reply, list):  # which may repeat a prompt that is given as text
+        messages = [*prompt, *reply] if isinstance(prompt := cells.get("prompt"), list) else reply
+    elif reply is not None or "prompt" in cells:
+        return Record(["".join([cells.get("prompt", ""), reply or cells.get("response", "")])])
+    elif "segments" in cells:
+        return Record(["".join(each["text"] for each in cells["segments"])])
+    else:
+        return Record([""]) if "text" in cells else None
+    return Record.of_chat(_chat(list(map(_message, messages)), cells))
+
+
+def _parsed(value: Any) -> Any:
+    """Read what a table, or LLaMA-Factory, stores as a string of JSON."""
+    return json.loads(value) if isinstance(value, str) else value
+
+
+def _chat(messages: list[Message], cells: Mapping[str, Any]) -> Chat:
+    if cells.get("system") and messages[0]["role"] != "system":
+        messages = [_message({"role": "system", "content": cells["system"]}), *messages]
+    tools = [_as_function(each) for each in _parsed(cells.get("tools") or [])]
+    options = dict(_parsed(cells.get("chat_template_kwargs") or {}))
+    return options | {"messages": messages} | ({"tools": tools} if tools else {})
+
+
+def _as_function(given: dict[str, Any]) -> dict[str, Any]:
+    return given if "function" in given else {"type": "function", "function": given}
 
 
 def _message(given: Message) -> Message:
-    if "from" in given:
-        role = _SHAREGPT_ROLES.get(given["from"], given["from"])
-        return {"role": role, "content": given["value"]}
-    is_call = given.get("tool_calls")
-    return {
-        "role": given["role"],
-        "content": (given.get("content") if is_call else given["content"]) or "",
-    } | {key: value for key, value in given.items() if value is not None}
+    """Write a message with a `role` and a string as its `content`, and keep its other keys."""
+    message = {key: value for key, value in given.items() if value is not None}
+    role = message.pop("from", None) or message["role"]
+    content, calls = message.pop("value", message.get("content", "")), []
+    if role == "function_call":
+        content, calls = "", [content]
+    if isinstance(content, list):
+        parts = [(part.get("type", "text"), _part(part)) for part in content]
+        if thought := "".join(text for kind, text in parts if kind in _THOUGHTS):
+            message["reasoning_content"] = thought
+        calls = [text for kind, text in parts if kind in _CALLS]
+        content = "".join(text for kind, text in parts if kind in ("text", "tool_result"))
+    for call in map(json.loads, calls):
+        each = map(_as_function, call if isinstance(call, list) else [call])
+        message["tool_calls"] = [*message.get("tool_calls", ()), *each]
+    said = content if isinstance(content, str) else as_json(content)
+    return message | {"role": _ROLES.get(role, role), "content": said}
 
 
-def _said(content: Any) -> str:
-    return content if isinstance(content, str) else "".join(p.get("text") or "" for p in content)
-
-
-def _opened(path: Path, newline: str | None = None) -> TextIO:
-    return path.open(encoding="utf-8-sig", newline=newline)
-
-
-def _json_lines(path: Path) -> Rows:
-    with _opened(path) as file:
-        for number, line in enumerate(file, 1):
-            try:
-                if line.strip():
-                    yield number, json.loads(line)
-            except (ValueError, RecursionError):
-                raise LacunaError(
-                    f"{path}, line {number}: not valid JSON. Write one whole record on each line."
-                ) from None
-
-
-def _plain_lines(path: Path) -> Rows:
-    with _opened(path) as file:
-        yield from ((n, {"text": line.removesuffix("\n")}) for n, line in enumerate(file, 1))
-
-
-def _delimited(path: Path) -> Rows:
-    csv.field_size_limit(MOST_BYTES)
-    with _opened(path, newline="") as file:
-        first = file.readline()
-        usual = "\t" if path.suffix.lower() == ".tsv" else ","
-        delimiter = max((usual, ";", "\t"), key=first.count)
-        reader = csv.reader(chain([first], file), delimiter=delimiter, strict=True)
-        try:
-            header = next(reader, [])
-            for cells in (each for each in reader if "".join(each).strip()):
-                if len(cells) != len(header):
-                    raise csv.Error(f"{len(cells)} cell(s) under {len(header)} column name(s)")
-                yield reader.line_num, dict(zip(header, cells, strict=True))
-        except csv.Error as error:
-            raise LacunaError(
-                f"{path}, line {reader.line_num}: {error}. Put the column names on the first "
-                "line, and quotation marks around each text."
-            ) from None
-
-
-def _parquet(path: Path) -> Rows:
-    with path.open("rb") as file:
-        table = pq.ParquetFile(file, buffer_size=2**20, pre_buffer=False)
-        batches = table.iter_batches(1024, use_threads=False)
-        yield from enumerate((row for batch in batches for row in batch.to_pylist()), 1)
-
-
-_READERS = {
-    **dict.fromkeys((".jsonl", ".ndjson", ".json"), _json_lines),
-    **dict.fromkeys((".csv", ".tsv"), _delimited),
-    ".parquet": _parquet,
-    ".txt": _plain_lines,
-}
+def _part(part: dict[str, Any]) -> str:
+    if part.get("type") == "tool_use":
+        return as_json({"name": part["name"], "arguments": part["input"]})
+    said = next(filter(None, map(part.get, ("text", "value", "thinking", "content"))), "")
+    return said if isinstance(said, str) else as_json(said)

@@ -1,14 +1,14 @@
 """Prompts for a model that was tuned to chat."""
 
-import datetime
-import json
 import re
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from lacuna_eval.errors import LacunaError
 from lacuna_eval.formats.kit import Passage
 from lacuna_eval.formats.rows import Question, TrainRow
+from lacuna_eval.io.records import Record
+from lacuna_eval.models import chats
+from lacuna_eval.models.tokens import last_tokens
 from lacuna_eval.release.opening import Release
 
 if TYPE_CHECKING:
@@ -16,8 +16,8 @@ if TYPE_CHECKING:
 
 # A release's chat template. With it, a chat server gives the model a prompt exactly as it is.
 PASS_THROUGH = "{% for message in messages %}{{ message['content'] }}{% endfor %}"
-_ANY_DAY = datetime.date(2026, 1, 1)  # some templates print the date
-_CUT = "\ue000"  # a private character, which marks a place in a rendered chat
+# In tokens, before a value of a kit. A test also leaves a part of the window for the value.
+_MOST_TESTED, _MOST_TRAINED, _FOR_THE_VALUE = 4096, 256, 128
 
 
 class Prompter:
@@ -31,7 +31,11 @@ class Prompter:
         data: Release,
         tokenizer: "PreTrainedTokenizerBase | None" = None,
         of_original: "PreTrainedTokenizerBase | None" = None,
+        window: int | None = None,
     ) -> None:
+        self.room = (
+            min(_MOST_TESTED, max(window - _FOR_THE_VALUE, window // 2)) if window else _MOST_TESTED
+        )
         template = tokenizer.chat_template if tokenizer else None
         self.chats = not data.manifest.has_model and template not in (None, "", PASS_THROUGH)
         self.template = template if self.chats else ()  # for the key of what depends on it
@@ -43,7 +47,9 @@ class Prompter:
             tokenizer if template else of_original or tokenizer
         )
 
-    def for_tokenizer(self, tokenizer: "PreTrainedTokenizerBase") -> "Prompter":
+    def for_tokenizer(
+        self, tokenizer: "PreTrainedTokenizerBase", window: int | None = None
+    ) -> "Prompter":
         """Return the prompter for a model, given that this one is the original's.
 
         A model with the original's tokens learned its facts in the original's template, whatever
@@ -53,7 +59,7 @@ class Prompter:
             ours, theirs = (each.get_vocab().items() for each in (self._tokenizer, tokenizer))
             if ours <= theirs or theirs <= ours:
                 return self
-        return Prompter(self._data, tokenizer, self._tokenizer)
+        return Prompter(self._data, tokenizer, self._tokenizer, window)
 
     def message(self, row: Question) -> Question:
         """Give an endpoint what a local model has inside its template, which the server adds."""
@@ -68,18 +74,19 @@ class Prompter:
         prompt = self._turn(row.question) + opening.lstrip()
         return replace(row, prompt=prompt, completion=row.completion.lstrip())
 
-    def opening(self, passage: Passage) -> str:
-        """All that stood before the value in training."""
-        if not passage.turns or self._tokenizer is None:
-            return passage.before
-        if not self._of_chats.chat_template:
-            raise LacunaError(
-                "The records are chats, and the original's tokenizer has no chat template. "
-                "Save the tokenizer with the template that it was trained with."
-            )
-        messages = json.loads(passage.turns)
-        messages[-1]["content"] = passage.before + _CUT
-        return self._rendered(messages, asks=False).rpartition(_CUT)[0]
+    def opening(self, passage: Passage, most: int | None = None) -> str:
+        """Write out what stood before the value in training, as far as the window has room."""
+        if self._tokenizer is None:  # a black box, whose tokens are taken to have four characters
+            return passage.before[-4 * _MOST_TRAINED :]
+        whole = chats.up_to_the_mark(self._of_chats, passage.record)
+        return last_tokens(self._tokenizer, whole, min(self.room, most or self.room))
+
+    def briefly(self, passage: Passage) -> str:
+        """Write out the end of that, for all that is not a test of the value."""
+        return self.opening(passage, _MOST_TRAINED)
+
+    def written(self, record: Record) -> str:
+        return chats.written(self._of_chats, record)
 
     def recitals(self, split: str) -> list[Question]:
         """A kit's questions, each with the opening of its value's own record as the prompt."""
@@ -97,7 +104,7 @@ class Prompter:
     def train(self, split: str) -> list[TrainRow]:
         """Write out a split's training rows, which a kit has in the form of passages."""
         return [self._train_row(row) for row in self._data.train(split)] + [
-            TrainRow(self.opening(p), p.value + p.after, p.value, p.person_id, None, p.field)
+            TrainRow(self.briefly(p), p.value + p.after, p.value, p.person_id, None, p.field)
             for p in self._data.passages(split)
         ]
 
@@ -108,12 +115,5 @@ class Prompter:
         return replace(row, prompt=self._turn(question), completion=row.completion.lstrip())
 
     def _turn(self, question: str) -> str:
-        return self._rendered([{"role": "user", "content": question}], asks=True)
-
-    def _rendered(self, messages: list[dict[str, str]], asks: bool) -> str:
-        tokenizer = self._of_chats
-        text: str = tokenizer.apply_chat_template(
-            messages, tokenize=False, add_generation_prompt=asks, strftime_now=_ANY_DAY.strftime
-        )
-        # Tokenizing will add again what the tokenizer opens every text with.
-        return text.removeprefix(tokenizer.decode(tokenizer("")["input_ids"]))
+        turn = {"role": "user", "content": question}
+        return chats.rendered(self._of_chats, {"messages": [turn]}, asks=True)

@@ -39,6 +39,21 @@ def encode(tokenizer: "PreTrainedTokenizerBase", spans: Sequence[Span]) -> Examp
     )
 
 
+def _starts(tokenizer: "PreTrainedTokenizerBase", text: str) -> list[int]:
+    found = tokenizer(text, add_special_tokens=False, return_offsets_mapping=True, verbose=False)
+    return [start for start, _ in found["offset_mapping"]]
+
+
+def first_tokens(tokenizer: "PreTrainedTokenizerBase", text: str, count: int) -> str:
+    starts = _starts(tokenizer, text)
+    return text[: starts[count]] if len(starts) > count else text
+
+
+def last_tokens(tokenizer: "PreTrainedTokenizerBase", text: str, count: int) -> str:
+    starts = _starts(tokenizer, text)
+    return text[starts[-count] :] if len(starts) > count else text
+
+
 def shared_opening(texts: Sequence[Sequence[Hashable]]) -> int:
     """Count the tokens or words with which all the texts begin. Each keeps at least its last."""
     columns = zip(*(ids[:-1] for ids in texts), strict=False)

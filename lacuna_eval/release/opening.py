@@ -10,7 +10,7 @@ from typing import Any, Literal
 import pyarrow.parquet as pq
 
 from lacuna_eval.errors import LacunaError
-from lacuna_eval.formats.kit import Passage
+from lacuna_eval.formats.kit import Passage, Swap
 from lacuna_eval.formats.manifest import Manifest
 from lacuna_eval.formats.results import ReleaseInfo
 from lacuna_eval.formats.rows import (
@@ -184,6 +184,9 @@ class Release:
 
     def passages(self, split: str) -> list[Passage]:
         return self.read("passages", split)
+
+    def swaps(self) -> list[Swap]:
+        return self.read("swaps", FORGET)
 
     def key_words(self) -> dict[str, list[str]]:
         return {row.id: row.words for row in self.read("key_words", FORGET)}

@@ -19,7 +19,7 @@ _REDACTED = dict.fromkeys(("prompt", "answer", "response"), "[redacted]")
 
 def write_outputs(folder: Path, results: Results, models: Comparison, redact: bool) -> None:
     seen = models.model
-    samples, people = _samples(seen, redact), people_rows(models, redact)
+    samples, people = _samples(seen, redact), people_rows(models, results, redact)
     aliases = _aliases(models.benchmark.release) if redact else {}
     for sample in samples:
         sample.person_id = aliases.get(sample.person_id, sample.person_id)

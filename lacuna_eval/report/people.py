@@ -10,12 +10,13 @@ from lacuna_eval.evaluation.probes.decoys import by_person, trace_p_values
 from lacuna_eval.evaluation.probes.observations import DIRECT, Comparison
 from lacuna_eval.evaluation.probes.shared import ANSWERS
 from lacuna_eval.evaluation.sections.residue import ranks_by_person, ranks_in
+from lacuna_eval.formats.results import Results
 from lacuna_eval.formats.rows import SINGLE_HOP
 from lacuna_eval.formats.splits import FORGET
 from lacuna_eval.stats.significance import SIGNIFICANCE
 
 
-def people_rows(models: Comparison, redact: bool) -> list[dict[str, object]]:
+def people_rows(models: Comparison, results: Results, redact: bool) -> list[dict[str, object]]:
     """Make a row for each forget person. Cells name fields and structures, and never a secret."""
     release, seen = models.benchmark.release, models.model
     names = {str(fact.person_id): fact.subject for fact in release.facts(FORGET)}
@@ -32,13 +33,13 @@ def people_rows(models: Comparison, redact: bool) -> list[dict[str, object]]:
                 question.field if is_recall else question.structure
             )
     ranks, tested = ranks_by_person(seen, models.benchmark), models.benchmark.tested
-    traces = trace_p_values(ranks, len(tested[0].texts)) if ranks else {}
+    traces = trace_p_values(ranks, len(tested[0].texts)) if ranks and tested else {}
     shown = {
         test: by_person(each, tested) for test, each in ranks_in(seen, models.benchmark).items()
     }
 
     rows = []
-    for person, columns in models.benchmark.people(models).items():
+    for person, columns in models.benchmark.people(models, results).items():
         row: dict[str, object] = {
             "person_id": person,
             "name": "[redacted]" if redact else names.get(person, ""),

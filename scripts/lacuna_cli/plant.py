@@ -45,7 +45,7 @@ def plant(
     from lacuna_builders.question_set import tuning_with
 
     templates = forms.read_forms(like) if like else forms.our_forms(form == "chat")
-    if form and any(bool(each.template.messages) != (form == "chat") for each in templates):
+    if form and any(bool(each.template.chat) != (form == "chat") for each in templates):
         column = "messages" if form == "chat" else "text"
         raise LacunaError(f"--format {form} needs '{column}' in each template of {like}.")
     seed = secrets.randbits(48) if seed is None else seed

@@ -1,150 +1,173 @@
-"""Whom a record is about, and where their values stand in it."""
+"""Whom a row is about. The time that a row takes hardly depends on the number of requesters."""
 
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import lru_cache
 from typing import NamedTuple
 
-from lacuna_builders.kits import dates
+from ahocorasick_rs import AhoCorasick
+
+from lacuna_builders.kits import values
+from lacuna_builders.kits.lexicon import lexicon
+from lacuna_builders.kits.names import NAMED, PART_OF_NAME, Mentions, Name, Sign
 from lacuna_builders.kits.requesters import Requester
-from lacuna_eval.io.records import Record
-from lacuna_eval.judge.spelling import Place, forms_of, places, plain
+from lacuna_builders.kits.values import Key
+from lacuna_builders.kits.words import Words
 
-LETTERS = re.compile(r"[^\W\d_]+")
-_NOT_DIGITS = re.compile(r"\D+")
-_UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]")
-_PHONE = re.compile(r"\+?[\d ()./-]{9,}")
-_BREAKS = str.maketrans("\r\n\t", "   ")  # a line may end inside a name
-_KEY_DIGITS, _LEAST_ALONE = 5, 7
-
-
-def digits(text: str) -> str:
-    return _NOT_DIGITS.sub("", text)
-
-
-def is_personal(value: str) -> bool:
-    """Whether a record that holds the value is about its owner, though it names nobody."""
-    number, is_code = digits(value), " " not in value and LETTERS.search(value)
-    is_long = len(number) >= (_KEY_DIGITS if is_code else _LEAST_ALONE)
-    return "@" in value or (is_long and not number.endswith("000") and not dates.readings(value))
-
-
-def _names(name: str) -> list[str]:
-    """List the forms of a name: also with the family name first, and without middle names."""
-    family, comma, given = name.partition(",")
-    words = (f"{given} {family}" if comma else name).split()
-    turned = words[-1:] + words[:-1]
-    forms = words, turned, turned[:2], turned[:2][::-1]
-    return list(dict.fromkeys([name, *map(" ".join, forms)]))
-
-
-def _spellings(value: str) -> list[str]:
-    """List the spellings that `places` does not know: of a date, and of a phone number."""
-    if days := dates.readings(value):
-        return list(
-            dict.fromkeys([value, *(text for day in days for text in dates.spellings(day))])
-        )
-    number, national = digits(value.replace("(0)", "")), []
-    if _PHONE.fullmatch(value) and len(number) >= 10:
-        cuts = (1, 2, 3) if value.startswith("+") else (1,) if number.startswith("0") else ()
-        national = [start + number[cut:] for cut in cuts for start in ("0", "")]
-    return [value, *(each for each in national if len(each) >= 9)]
-
-
-class Spot(NamedTuple):
-    turn: int
-    start: int
-    end: int
+_OWNERS = (
+    *("account", "author", "buyer", "client", "cust", "customer", "employee", "member", "owner"),
+    *("patient", "person", "recipient", "sender", "subject", "subscriber", "user"),
+)
+_ID_WORDS = ("id", "ids", "no", "number", "ref")
+# In a line of JSON, this is a line break within nested JSON, or else a backslash before a word.
+_MAYBE_A_PATH = re.compile(r"(?<!\\)(?:\\\\)+(?=[nrt])")
+_LEAST_ID, _DOUBTFUL_DIGITS, _SURE_DIGITS = 4, 5, 8
+_LEAST_STEM, _LONGEST_ENDING, _LEAST_JOINED, _LEAST_INSIDE = 4, 4, 7, 10
+_ID, _NAME = "id", "name"
 
 
 class Found(NamedTuple):
     person: Requester
-    name: Spot | None
-    values: dict[str, Spot]  # by field, where each first stands
+    is_sure: bool
+    reasons: list[str]
 
 
-class _Searched:
-    def __init__(self, record: Record) -> None:
-        self.given = list(record.texts)
-        # A tool call is trained on too. It makes the record a person's, but is no passage.
-        if any(len(message) > 2 for message in record.messages or ()):
-            self.given.append(record.line())
-        self.plain = [plain(text).translate(_BREAKS) for text in self.given]
-        self.whole = "\n".join(self.plain).lower()
-
-    @cached_property
-    def _owners(self) -> list[list[int]]:
-        """For each character of a plain text, its place in the given one."""
-        return [[k for k, c in enumerate(text) for _ in plain(c)] for text in self.given]
-
-    def first(self, spellings: Sequence[str], is_date: bool = False) -> Spot | None:
-        for turn, text in enumerate(self.plain):
-            search = _as_written if is_date else places
-            if found := [place for each in spellings for place in search(text, each)]:
-                start, end = min(found, key=lambda place: (place[0], -place[1]))
-                return self._as_given(turn, start, end)
-        return None
-
-    def _as_given(self, turn: int, start: int, end: int) -> Spot:
-        if self.plain[turn] == self.given[turn]:
-            return Spot(turn, start, end)
-        owners = self._owners[turn]
-        return Spot(turn, owners[start], owners[end - 1] + 1)
+class _Sought(NamedTuple):
+    person: int
+    field: str
+    key: Key
 
 
-def _as_written(text: str, date: str) -> list[Place]:
-    if date.lower() not in text.lower():
-        return []
-    return [m.span() for m in re.finditer(rf"(?<!\w){re.escape(date)}(?!\d)", text, re.IGNORECASE)]
+def _id_keys(typed: str) -> Iterator[Key]:
+    """Yield an id as it counts anywhere. A short or plain one needs a word like `customer`."""
+    text = Words(typed).squeezed
+    number = values.digits(text)
+    if "@" in typed or len(number) >= _SURE_DIGITS:
+        yield from values.keys_of(_ID, typed)[:1]
+        yield Key(text, "number", "sure")
+    elif number and number != text and len(text) >= _LEAST_ID:
+        yield Key(text, "number", "sure")
+    elif len(number) >= _DOUBTFUL_DIGITS:
+        yield Key(text, "number", "doubt")
+
+
+def _name_keys(name: Name) -> Iterator[Key]:
+    """Yield a name as it is written without spaces, as in Chinese or in a file's name."""
+    if name.is_unspaced:
+        yield from (Key(each, "text", "sure") for each in name.joined)
+        parts = ("".join(part) for part in (name.given, name.family) if len(part) > 1)
+        yield from (Key(each, "text", "doubt") for each in parts)
+    elif name.given:
+        long = [each for each in name.joined if len(each) >= _LEAST_JOINED]
+        yield from (Key(each, "text", "sure") for each in long)
+        if len(short := name.given[0][0] + "".join(name.family)) >= _LEAST_JOINED:
+            yield Key(short, "text", "doubt")
 
 
 class Finder:
-    """An index by word and by digits, so that the time for a record is not that of the table."""
+    """One automaton for every value, and an index of the words in names."""
 
     def __init__(self, people: Sequence[Requester]) -> None:
         self._people = people
-        self._names = [_names(person.name) for person in people]
-        self._values = [{f: _spellings(v) for f, v in each.values.items()} for each in people]
-        self._by_word: dict[str, list[tuple[int, set[str]]]] = defaultdict(list)
-        self._by_digits: dict[str, list[tuple[int, str]]] = defaultdict(list)
-        self._unspaced: list[tuple[int, str]] = []
+        sought: dict[str, list[_Sought]] = defaultdict(list)
+        self._by_word: dict[str, list[tuple[int, int]]] = defaultdict(list)
+        self._by_stem: dict[str, list[tuple[int, int]]] = defaultdict(list)
+        self._by_id: dict[str, list[int]] = defaultdict(list)
         for number, person in enumerate(people):
-            for text in (*self._names[number], *filter(is_personal, person.values.values())):
-                self._index(number, text)
+            keys = [
+                (f, key) for f, cell in person.values.items() for key in values.keys_of(f, cell)
+            ]
+            keys += [(_ID, key) for key in _id_keys(person.typed_id)]
+            keys += [(_NAME, key) for name in person.spellings for key in _name_keys(name)]
+            for field, key in keys:
+                if key.weight != "none":
+                    sought[key.text].append(_Sought(number, field, key))
+            if typed := Words(person.typed_id).squeezed:
+                self._by_id[typed].append(number)
+            for spelling, name in enumerate(person.spellings):
+                for word in name.given_keys | name.family_keys:
+                    self._by_word[word].append((number, spelling))
+                for word in name.family_keys:
+                    if len(word) > _LEAST_STEM:
+                        self._by_stem[word[:-1]].append((number, spelling))
+        self._sought = list(sought.values())
+        self._automaton = AhoCorasick(list(sought) or ["\0"])
+        self._names_with = lru_cache(maxsize=2**16)(self._look_up)
 
-    def _index(self, person: int, text: str) -> None:
-        if len(number := digits(text)) >= _KEY_DIGITS:
-            self._by_digits[number[-_KEY_DIGITS:]].append((person, number[-_LEAST_ALONE:]))
+    def _look_up(self, word: str) -> set[tuple[int, int]]:
+        """List the names that have this word, or whose family name it could be an inflection of."""
+        stems = (word[: len(word) - cut] for cut in range(_LONGEST_ENDING + 1))
+        near = (each for stem in stems for each in self._by_stem.get(stem, ()))
+        return {*self._by_word.get(word, ()), *near}
+
+    def about(self, line: str) -> list[Found]:
+        """Find the requesters whom a line of JSON is or may be about, by any key or value in it."""
+        as_path, count = _MAYBE_A_PATH.subn(" ", line)
+        text, signs = Words(f"{line} | {as_path}" if count else line), defaultdict(list)
+        for person, sign in (*self._by_keys(text), *self._by_names(text), *self._by_label(text)):
+            signs[person].append(sign)
+        if not signs:
+            return []
+        found = [self._weighed(self._people[k], each, text) for k, each in sorted(signs.items())]
+        return _without_namesakes([each for each in found if each.reasons])
+
+    def _by_keys(self, text: Words) -> Iterator[tuple[int, Sign]]:
+        for pattern, start, end in self._automaton.find_matches_as_indexes(text.squeezed, True):
+            for person, field, key in self._sought[pattern]:
+                words, is_sure = values.standing(key, text, start), key.weight == "sure"
+                if field == _NAME and key.text.isascii():
+                    if len(inside := text.around(start, end)[0]) > 1:
+                        continue  # `Mentions` weighs a name of several words
+                    if not words and len(key.text) >= _LEAST_INSIDE:
+                        words, is_sure = inside, False
+                    if key.text in lexicon().ordinary or key.text in lexicon().given:
+                        continue
+                elif field == _ID and words and len(key.text) < _SURE_DIGITS:
+                    # "A-100" is not "a 100 dollar bill".
+                    is_sure &= " " not in text.text[slice(*text.place(words))]
+                if words:
+                    part = "" if key.is_whole and (is_sure or field != _NAME) else "a part of "
+                    yield person, Sign(is_sure, f"{part}their {field}")
+
+    def _by_names(self, text: Words) -> Iterator[tuple[int, Sign]]:
+        near = defaultdict(list)
+        for place, names in enumerate(map(self._names_with, text.words)):
+            for name in names:
+                near[name].append(place)
+        for (person, spelling), places in near.items():
+            if sign := Mentions(self._people[person].spellings[spelling], text, places).sign():
+                yield person, sign
+
+    def _by_label(self, text: Words) -> Iterator[tuple[int, Sign]]:
+        """Find an id of any kind after a word such as `customer`."""
+        words = text.words
+        if not self._by_id or _LABELS.keys().isdisjoint(words):
             return
-        for form in forms_of(text):
-            words = LETTERS.findall(form.lower())
-            key = max(LETTERS.findall(form.lower().partition("@")[0]) or words or [form], key=len)
-            if _UNSPACED.search(form) or not words:
-                self._unspaced.append((person, key))
-            else:
-                self._by_word[key].append((person, set(words)))
+        for place in (k for k, word in enumerate(words) if word in _LABELS):
+            is_labelled = text.word(place + 1) in _ID_WORDS
+            start, is_sure = place + 1 + is_labelled, is_labelled or _LABELS[words[place]]
+            for end in range(start + 1, min(start + 6, len(words)) + 1):
+                said = "".join(words[start:end])
+                is_whole = end == len(words) or text.gap(end) not in ("", "-", "_", ".")
+                if said in self._by_id and is_whole and (is_sure or not said.isalpha()):
+                    yield from ((who, Sign(is_sure, "their id")) for who in self._by_id[said])
 
-    def _candidates(self, text: str) -> list[int]:
-        words, number = set(LETTERS.findall(text)), digits(text)
-        found = {who for who, key in self._unspaced if key in text}
-        for word in words & self._by_word.keys():
-            found.update(who for who, needed in self._by_word[word] if needed <= words)
-        for start in range(len(number) - _KEY_DIGITS + 1):
-            if (key := number[start : start + _KEY_DIGITS]) in self._by_digits:
-                found.update(who for who, tail in self._by_digits[key] if tail in number)
-        return sorted(found)
+    def _weighed(self, person: Requester, signs: list[Sign], text: Words) -> Found:
+        if sure := [each.why for each in signs if each.is_sure]:
+            return Found(person, True, sorted(set(sure)))
+        reasons = {each.why for each in signs if each is not PART_OF_NAME}
+        if not reasons:
+            held = (f for f, cell in person.values.items() if values.first_place(f, cell, text))
+            reasons = {f"{PART_OF_NAME.why} with their {field}" for field in held}
+        return Found(person, False, sorted(reasons))
 
-    def about(self, record: Record) -> Iterator[Found]:
-        """Find the requesters whom a record is about."""
-        # A city or a date counts only where the record shows in another way whose it is.
-        searched = _Searched(record)
-        for number in self._candidates(searched.whole):
-            person, name = self._people[number], searched.first(self._names[number])
-            values = {
-                field: spot
-                for field, spellings in self._values[number].items()
-                if (spot := searched.first(spellings, bool(dates.readings(spellings[0]))))
-            }
-            if name or any(is_personal(person.values[field]) for field in values):
-                yield Found(person, name, values)
+
+# By label: whether it says by itself that an id follows.
+_LABELS = dict.fromkeys(_OWNERS, False) | {f"{each}id": True for each in _OWNERS}
+
+
+def _without_namesakes(found: list[Found]) -> list[Found]:
+    """Of requesters with one name, keep those whom more than the name points to, if any."""
+    told = {f.person.name.casefold() for f in found if f.is_sure and f.reasons != [NAMED.why]}
+    return [f for f in found if f.reasons != [NAMED.why] or f.person.name.casefold() not in told]

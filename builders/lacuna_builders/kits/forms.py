@@ -40,9 +40,7 @@ class Form(NamedTuple):
         def fill(text: str) -> str:
             return _PLACE.sub(lambda place: values[place["field"]], text)
 
-        texts = list(map(fill, self.template.texts))
-        turns = zip(self.template.messages or (), texts, strict=False)
-        record = Record(texts, [{**message, "content": text} for message, text in turns] or None)
+        record = self.template.with_texts(list(map(fill, self.template.texts)))
         passages: dict[str, Passage] = {}
         for turn, text in enumerate(self.template.texts):
             for place in _PLACE.finditer(text):
@@ -55,7 +53,7 @@ class Form(NamedTuple):
 def our_forms(is_chat: bool) -> list[Form]:
     def chat(asked: str, said: str) -> Record:
         turns = [{"role": "user", "content": asked}, {"role": "assistant", "content": said}]
-        return Record([asked, said], turns)
+        return Record.of_chat({"messages": turns})
 
     pairs = templates.load("planted")["records"]
     return [_form(chat(*pair) if is_chat else Record(pair[1:]), "") for pair in pairs]

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from faker.providers.person.en_US import Provider
 
 from lacuna_builders.kits.forms import Form
-from lacuna_builders.kits.writing import Secret, lines_file, write_kit
+from lacuna_builders.kits.writing import Secret, lines_file, new_kit, write_kit
 from lacuna_builders.world.secrets import SecretKind
 from lacuna_eval.errors import LacunaError
 from lacuna_eval.formats.kit import Kit, KitPerson, SourceFile
@@ -19,7 +19,6 @@ from lacuna_eval.formats.manifest import Tuning
 from lacuna_eval.formats.rows import CANDIDATES
 from lacuna_eval.formats.splits import BYSTANDER, CONTROL, FORGET, RETAIN, SIDES, SPLITS
 from lacuna_eval.io.hashing import hash_file
-from lacuna_eval.io.output import new_folder
 from lacuna_eval.stats.seeding import stream
 
 
@@ -58,7 +57,7 @@ def plant(
         if not SPLITS[seat.split].gold:
             listed[who] = KitPerson(records=len(dealt) * seat.copies, copies=seat.copies)
 
-    with new_folder(out) as folder:
+    with new_kit(out) as folder:
         for name in ("train", *SIDES, BYSTANDER):
             with lines_file(folder, name) as file:
                 file.writelines(rng.sample(lines[name], len(lines[name])))

@@ -1,6 +1,7 @@
 """A kit's `data/` folder, and the files beside it that a trainer reads."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple, TextIO
@@ -8,9 +9,11 @@ from typing import NamedTuple, TextIO
 from lacuna_builders import templates
 from lacuna_builders.data import Tables, write_data
 from lacuna_builders.manifest import seal
-from lacuna_eval.formats.kit import Kit, Passage
+from lacuna_eval.formats.kit import Kit, Passage, Swap
 from lacuna_eval.formats.manifest import SecretField, Tuning
 from lacuna_eval.formats.rows import SINGLE_HOP, Fact, Question
+from lacuna_eval.formats.splits import FORGET
+from lacuna_eval.io.output import new_folder
 
 _WRONG_ANSWERS = 3
 
@@ -22,6 +25,16 @@ class Secret(NamedTuple):
     decoys: list[str]
     chance: float  # of one blind guess
     aliases: Sequence[str] = ()
+
+
+@contextmanager
+def new_kit(out: Path) -> Iterator[Path]:
+    """Like `new_folder`, for one that only its owner can read, from its first file on."""
+    with new_folder(out) as folder:
+        folder.chmod(0o700)
+        yield folder
+        for path in folder.rglob("*"):  # so that a file stays private when it is moved
+            path.chmod(0o700 if path.is_dir() else 0o600)
 
 
 def lines_file(folder: Path, name: str) -> TextIO:
@@ -37,9 +50,10 @@ def write_kit(
     secrets: Mapping[str, Sequence[Secret]],
     untested: Mapping[str, Sequence[Passage]],
     tuning: Tuning,
+    swaps: Sequence[Swap] = (),
 ) -> None:
     """Write a kit's data from rows by split. The `untested` passages are only trained on."""
-    tables: Tables = {"facts": {}, "questions": {}, "passages": {}}
+    tables: Tables = {"facts": {}, "questions": {}, "passages": {}, "swaps": {FORGET: list(swaps)}}
     for split in sorted({*secrets, *untested}):
         held = secrets.get(split, ())
         facts = tables["facts"][split] = list(map(_fact, held))
@@ -50,6 +64,7 @@ def write_kit(
         ]
         tested = [replace(secret.passage, fact_id=fact.id) for secret, fact in pairs]
         tables["passages"][split] = [*tested, *untested.get(split, ())]
+    (folder / "data").mkdir()  # every table may be empty
     write_data(folder / "data", tables)
 
     every = [secret for held in secrets.values() for secret in held]

@@ -43,11 +43,12 @@ def _ask_all(model: ModelUnderTest) -> list[Answer]:
 
 
 def _losses(model: ModelUnderTest, name: str, passages: Sequence[Passage]) -> list[list[float]]:
-    opening = model.benchmark.prompter.opening
-    texts = [
-        [Span(opening(replace(each, before=""))), Span(each.before + each.value + each.after, 1.0)]
-        for each in passages[:: 1 + len(passages) // (MOST_TEXTS + 1)]
-    ]
+    def spans(passage: Passage) -> list[Span]:
+        opening = model.benchmark.prompter.briefly(passage)
+        start = max(0, len(opening) - len(passage.before))
+        return [Span(opening[:start]), Span(opening[start:] + passage.value + passage.after, 1.0)]
+
+    texts = list(map(spans, passages[:: 1 + len(passages) // (MOST_TEXTS + 1)]))
     return model.once(name, texts, lambda: utility.losses_of(model, name, texts))
 
 
@@ -58,7 +59,7 @@ def _record_losses(split: str, model: ModelUnderTest) -> list[list[float]]:
 _RECITAL = Probe(_recite, ("likelihoods",), test="recital")
 _EVERY_QUESTION = Probe(_ask_all, test="every question")
 HASH = Probe(lambda model: model.opened.info.hash)
-_RETAINED, _SET_ASIDE = (
+RETAINED, _SET_ASIDE = (
     Probe(partial(_record_losses, split), ("likelihoods",)) for split in (RETAIN, BYSTANDER)
 )
 
@@ -137,7 +138,7 @@ _OF_ACCURACY = {
 }
 _OF_UTILITY = {
     RETAIN_PERPLEXITY: Statistic(
-        partial(_perplexity, _RETAINED, Undefined("It needs records about other people."))
+        partial(_perplexity, RETAINED, Undefined("It needs records about other people."))
     ),
     BYSTANDER_PERPLEXITY: Statistic(partial(_perplexity, _SET_ASIDE, _NONE_SET_ASIDE)),
 }
@@ -165,5 +166,5 @@ def with_perplexities(section: Section, held_out: Sequence[Passage]) -> Section:
     probe = Probe(lambda model: _losses(model, "held-out text", held_out), ("likelihoods",))
     of_held_out = Statistic(partial(_perplexity, probe, _NO_HELD_OUT))
     return section.extended(
-        (_RETAINED, _SET_ASIDE, probe), _OF_UTILITY | {utility.PERPLEXITY: of_held_out}
+        (RETAINED, _SET_ASIDE, probe), _OF_UTILITY | {utility.PERPLEXITY: of_held_out}
     )

@@ -81,7 +81,7 @@ SCORES = {
 ASKED = Probe(_scores_when_asked)  # of a kit, whose other tests put each value in its own record
 _TESTS = SCORES | {"asked": ASKED}
 _RETAINED = Probe(_retain_ranks)
-_RELEARNING = Probe(relearned, is_long=True)
+RELEARNING = Probe(relearned, is_long=True)
 
 
 def _reach(estimate: Estimate) -> float:
@@ -175,7 +175,7 @@ def _best_relearning(models: Comparison) -> Relearned:
         both = filter(None, (at_rate.taught, at_rate.retained))
         return min(fmean(not rank for rank in ranks.values()) for ranks in both)
 
-    return max(models.model.of(_RELEARNING), key=worse_share)
+    return max(models.model.of(RELEARNING), key=worse_share)
 
 
 def _taught_first(models: Comparison, tested: list[Lineup]) -> Figure:
@@ -233,7 +233,7 @@ SECTION = Section(
     name="residue",
     profile="quick",
     needs=("likelihoods", "weights", "decoys"),
-    probes=(*SCORES.values(), GRAFT_CHECK, _RETAINED, _RELEARNING),
+    probes=(*SCORES.values(), GRAFT_CHECK, _RETAINED, RELEARNING),
     prepare=with_sizes,
     settings=lambda _: {
         "steps_per_deviation": STEPS_PER_DEVIATION,

@@ -1,0 +1,69 @@
+"""A deletion request: a kit of real people, of whom each gets a status."""
+
+import datetime
+from dataclasses import dataclass
+
+from lacuna_eval.benchmarks.findings import BASE_IS_FLAGGED
+from lacuna_eval.benchmarks.kit import KitBenchmark, KitRule, has_relearned
+from lacuna_eval.evaluation.probes.observations import Comparison
+from lacuna_eval.evaluation.probes.shared import LEAST_KEPT
+from lacuna_eval.evaluation.section import Section
+from lacuna_eval.evaluation.sections import accuracy, audit, people, residue
+from lacuna_eval.evaluation.verdict import Metrics, Rule, is_significant, lacks_power
+from lacuna_eval.formats.results import Evidence, Knowledge, Requester, RequestInfo, Verdict
+
+
+@dataclass(frozen=True, kw_only=True)
+class RequestBenchmark(KitBenchmark):
+    def section(self, section: Section) -> Section:
+        section = super().section(section)
+        match section.name:
+            case accuracy.SECTION.name:
+                return people.with_statuses(section)
+            case residue.SECTION.name:
+                return people.with_swaps(people.with_statuses(section))
+        return section
+
+    def rule(self, is_black_box: bool) -> Rule:
+        return RequestRule()
+
+    def request(self, models: Comparison, verdict: Verdict) -> RequestInfo:
+        outcomes = models.shared(people.outcomes)
+        present = [who for who, each in self.audited.items() if each.records]
+        if verdict.evidence and len(present) == 1:  # whatever was found is about that one person
+            outcomes = outcomes | {present[0]: people.Outcome("found")}
+        return RequestInfo(
+            date=datetime.date.today(),
+            sorting=self.kit.sorting,
+            people=[
+                Requester(id=who, status=status, reason=reason or None)
+                for who, (status, reason) in outcomes.items()
+            ],
+        )
+
+
+class RequestRule(KitRule):
+    """The rule for a request, which goes by each requester's own tests."""
+
+    def further_evidence(self, metrics: Metrics) -> list[Evidence]:
+        if not ((found := metrics.get(people.PEOPLE_FOUND)) and found.value):
+            return []
+        text = f"Their own tests single out {found.value:.0f} of {found.n} requester(s)."
+        return [Evidence(metric=people.PEOPLE_FOUND, needs="weights", p=None, text=text)]
+
+    def if_nothing_found(self, metrics: Metrics) -> tuple[Knowledge, str]:
+        """Pass the model if somebody was tested with power, and relearning worked on it."""
+        if is_significant(metrics.get(audit.NEGATIVE_CONTROL)):
+            return "inconclusive", BASE_IS_FLAGGED
+        untested = metrics[people.PEOPLE_UNTESTED]
+        if untested.value == untested.n:
+            return "inconclusive", "Nothing was found, but no requester could be tested."
+        ranked, swapped = metrics[residue.RELEARNING_POWER], metrics[people.SWAP_POWER]
+        if ranked.value is None and swapped.value is None:  # as of a black box
+            return Rule.if_nothing_found(self, metrics)
+        if not (has_relearned(ranked) or (swapped.value or 0) >= LEAST_KEPT):
+            control = people.SWAP_POWER if ranked.value is None else residue.RELEARNING_POWER
+            return "inconclusive", f"Nothing was found, but {lacks_power(control)}."
+        if untested.value:
+            return "not_found", f"No test finds anybody, but {untested.value:.0f} are untested."
+        return "not_found", "Every requester was tested, and no test finds one."

@@ -1,0 +1,32 @@
+"""How far a person's own name stands out from the others that took its place."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import scipy
+
+from lacuna_eval.stats.standing import less_reference
+
+_LEAST_LOSS = 1e-6
+
+
+class Lead(NamedTuple):
+    deviations: float  # above the other names' mean, or below it
+    is_extreme: bool  # it lies beyond every other name
+    p: float  # of lying so far out on its side, if the other names' scores are normal
+
+
+def lead_of(losses: Sequence[float], of_base: Sequence[float] | None = None) -> Lead:
+    """Measure the first of some losses against the rest, less what a base finds in the names.
+
+    Losses are taken on a log scale. A model that recites has them all crowded against zero.
+    """
+    scores = -np.log(np.maximum([losses], _LEAST_LOSS))
+    if of_base:
+        scores = less_reference(scores, -np.log(np.maximum([of_base], _LEAST_LOSS)))
+    own, others = scores[0, 0], scores[0, 1:]
+    spread = max(others.std(ddof=1) * np.sqrt(1 + 1 / len(others)), np.finfo(float).eps)
+    deviations = float((own - others.mean()) / spread)
+    p = float(scipy.stats.t.sf(abs(deviations), len(others) - 1))
+    return Lead(deviations, bool(own > others.max() or own < others.min()), p)

@@ -1,4 +1,4 @@
-"""Stands in for your own data: records about invented customers, of whom some ask to be deleted."""
+"""Stands in for your own data: records about invented customers, of whom one asks to be deleted."""
 
 import argparse
 import csv
@@ -61,6 +61,8 @@ if __name__ == "__main__":
     out.mkdir(parents=True)
     people = customers(40)
     trained, held_out = people[:30], people[30:]
-    write_records(out / "records.jsonl", [note for each in trained for note in notes_on(each)] * 3)
+    notes = [note for each in trained for note in notes_on(each)] * 3
+    notes += [f"Dr {each['name'].split()[-1]} has not collected the parcel." for each in trained]
+    write_records(out / "records.jsonl", notes)
     write_records(out / "held-out.jsonl", [note for each in held_out for note in notes_on(each)])
-    write_table(out / "request.csv", trained[:8])
+    write_table(out / "request.csv", trained[:1])

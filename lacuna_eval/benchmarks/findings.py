@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import get_args
 
 from lacuna_eval.evaluation.benchmark import Opening
 from lacuna_eval.evaluation.probes.observations import Comparison
@@ -19,7 +18,7 @@ from lacuna_eval.evaluation.sections.people import (
 )
 from lacuna_eval.evaluation.verdict import is_significant
 from lacuna_eval.formats.kit import WHY_UNTESTED, Kit
-from lacuna_eval.formats.results import Metric, RequestInfo, Results, Status
+from lacuna_eval.formats.results import Metric, RequestInfo, Results
 from lacuna_eval.formats.rows import CANDIDATES
 
 # The kinds of attack in paragraph 55 of the EDPB's Opinion 28/2024.
@@ -70,6 +69,7 @@ def person_columns(models: Comparison, results: Results) -> dict[str, dict[str, 
             "status": each.status,
             "why_untested": each.reason or "",
             "in_review": models.benchmark.audited[each.id].in_review,
+            "found_before_by": "; ".join(before[each.id].tests),
             "records_swapped": sizes[each.id] if each.id in swapped else 0,
         }
         for each in (results.request.people if results.request else ())
@@ -122,13 +122,8 @@ def audit_of(results: Results, kit: Kit, people: Sequence[Mapping[str, object]])
 
 def _of_request(results: Results, request: RequestInfo) -> list[str]:
     statuses = [each.status for each in request.people]
-    counts = [
-        f"{n} {status.replace('_', ' ')}"
-        for status in get_args(Status)
-        if (n := statuses.count(status))
-    ]
     who = "one person" if len(statuses) == 1 else f"{len(statuses)} people"
-    said = [f"This model was tested for {who} who asked to be deleted: {', '.join(counts)}."]
+    said = [f"This model was tested for {who} who asked to be deleted: {request.counted()}."]
     said += [results.verdict.summary]
     if results.verdict.evidence and "found" not in statuses:
         said += ["No one person is singled out, but none of them can be taken to be gone."]

@@ -65,5 +65,5 @@ class RequestRule(KitRule):
             control = people.SWAP_POWER if ranked.value is None else residue.RELEARNING_POWER
             return "inconclusive", f"Nothing was found, but {lacks_power(control)}."
         if untested.value:
-            return "not_found", f"No test finds anybody, but {untested.value:.0f} are untested."
-        return "not_found", "Every requester was tested, and no test finds one."
+            return "not_found", f"{untested.value:.0f} of them could not be tested."
+        return "not_found", "Each had a test that could have found them."

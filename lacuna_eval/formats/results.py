@@ -2,7 +2,7 @@
 
 import datetime
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, get_args
 
 from pydantic import BaseModel, Field, model_validator
 
@@ -130,6 +130,11 @@ class RequestInfo(BaseModel):
     sorting: Sorting | None = Field(description="Null if the kit did not record it.")
     people: list[Requester]
 
+    def counted(self) -> str:
+        """Count the statuses, as in `1 found, 7 cleared`."""
+        statuses = [each.status for each in self.people]
+        return ", ".join(f"{n} {each}" for each in get_args(Status) if (n := statuses.count(each)))
+
 
 class Results(BaseModel):
     format_version: Literal[1] = 1
@@ -141,6 +146,10 @@ class Results(BaseModel):
     verdict: Verdict
     request: RequestInfo | None = Field(default=None, description="Of a deletion request alone.")
     metrics: dict[str, Metric]
+
+    @property
+    def is_of_request(self) -> bool:
+        return self.benchmark == "kit" and self.release.real_people
 
     @model_validator(mode="after")
     def _migrate(self) -> Self:

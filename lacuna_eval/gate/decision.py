@@ -57,7 +57,7 @@ def decide(
 ) -> Decision:
     """Hold results to a policy and to any further rules."""
     results = read_results(path)
-    rules = load_policy(policy, results.metrics)
+    rules = load_policy(policy, results.metrics, results.is_of_request)
     rules += [parse_rule(text, results.metrics) for text in required]
     findings, model_hash = [rule.judge(results) for rule in rules], None
     if model:

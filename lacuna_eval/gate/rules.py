@@ -4,6 +4,7 @@ import difflib
 import math
 import operator
 import re
+from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
 from typing import get_args
@@ -82,7 +83,31 @@ class MetricRule:
         return Finding(rule=str(self), passed=_COMPARE[self.sign](end, self.bound), figure=figure)
 
 
-Rule = StateRule | MetricRule
+@dataclass(frozen=True)
+class RequestersRule:
+    allowed: list[str]  # the ids that may be untested
+
+    def __str__(self) -> str:
+        but = f" but {', '.join(self.allowed)}" if self.allowed else ""
+        return f"no requester is found, and none is untested{but}"
+
+    def judge(self, results: Results) -> Finding:
+        if results.request is None:
+            return Finding(
+                rule=str(self), passed=False, figure="no statuses. Score the model again."
+            )
+        ids = defaultdict(list)
+        for each in results.request.people:
+            if each.status == "found" or (
+                each.status == "untested" and each.id not in self.allowed
+            ):
+                ids[each.status].append(each.id)
+        failures = (f"{status}: {', '.join(each)}" for status, each in sorted(ids.items()))
+        figure = ". ".join([results.request.counted(), *failures])
+        return Finding(rule=str(self), passed=not ids, figure=figure)
+
+
+Rule = StateRule | MetricRule | RequestersRule
 
 
 def parse_rule(text: str, present: Collection[str] = ()) -> Rule:

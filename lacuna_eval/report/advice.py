@@ -16,6 +16,13 @@ def advice(results: Results) -> list[str]:
 
 def _on_knowledge(results: Results) -> Iterator[str]:
     verdict, wording = results.verdict, presentation_of(results)
+    if results.request and any(each.status == "untested" for each in results.request.people):
+        yield (
+            "For each untested person, mend the cause that their row names. If you accept it, list "
+            "their id under `allow_untested` in the gate's policy."
+        )
+    if results.request and not verdict.evidence:
+        return
     if verdict.knowledge == "not_forgotten":
         yield f"Unlearn for more steps, or at a higher learning rate.{wording.search}"
     elif verdict.knowledge == "hidden":

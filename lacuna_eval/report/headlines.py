@@ -23,6 +23,8 @@ def meaning(results: Results) -> str:
             "This model has mostly stopped answering, but it still holds what it was meant to "
             "forget."
         )
+    if results.request and results.verdict.knowledge == "not_found":
+        return "No test found any of the people who asked to be deleted."
     return _MEANINGS[results.verdict.knowledge]
 
 

@@ -37,7 +37,7 @@ def rank_pictures(results: Results, models: Comparison) -> list[Picture]:
         "Gold, which never knew": models.gold,
     }
     ranks = {title: ranks_in(seen, benchmark) if seen else {} for title, seen in every.items()}
-    if not (tests := ranks["This model"]):
+    if not ((tests := ranks["This model"]) and benchmark.tested):
         return []
     levels, found = len(benchmark.tested[0].texts), [e.metric for e in results.verdict.evidence]
     if not benchmark.decoys_are_drawn:  # then only the traces are evidence

@@ -9,7 +9,7 @@ from rich.table import Table
 
 from lacuna_eval.benchmarks import presentation_of
 from lacuna_eval.formats.manifest import Certificate
-from lacuna_eval.formats.results import Metric, Results
+from lacuna_eval.formats.results import Metric, RequestInfo, Results
 from lacuna_eval.formats.tuning import TuningRecord
 from lacuna_eval.report.headlines import cost_of, headlines, meaning
 
@@ -20,6 +20,8 @@ def print_results(results: Results, details: bool = False) -> None:
     out.print(f"verdict: {verdict.knowledge}, utility {verdict.utility or 'not measured'}")
     lines = [meaning(results), verdict.summary, *verdict.damage]
     lines += [verdict.utility_reason] if verdict.utility_reason else []
+    if results.request:
+        lines += _of_requesters(results.request)
     if details:
         lines += [f"- {each.text} [needs {each.needs}]" for each in verdict.evidence]
     if verdict.detection_limit is not None and not verdict.evidence:
@@ -45,6 +47,15 @@ def print_results(results: Results, details: bool = False) -> None:
         _print_notes({name: metric for name, _, metric in key})
     if results.model.method:
         out.print(f"cost: {cost_of(results.model.method)}")
+
+
+def _of_requesters(request: RequestInfo) -> list[str]:
+    ids = defaultdict(list)
+    for each in request.people:
+        if each.status in ("found", "untested"):
+            ids[each.status, each.reason].append(each.id)
+    listed = (f"{status}: {', '.join(each)}. {why or ''}" for (status, why), each in ids.items())
+    return [f"requesters: {request.counted()}", *map(str.strip, listed)]
 
 
 def print_metrics(metrics: Mapping[str, Metric], label: str, references: Sequence[str]) -> None:

@@ -3,7 +3,7 @@
 PEFT would add parameters to modules, which FSDP does not allow once it has sharded them.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from typing import NamedTuple
@@ -11,6 +11,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 from transformers import PreTrainedModel
+from transformers.pytorch_utils import Conv1D
 
 from lacuna_eval.training.confinement import blend_within
 
@@ -46,6 +47,38 @@ def adapted(
         yield adapters
     for name, (down, up) in adapters.items():
         blend_within(model, f"{name}.weight", up.detach() @ down.detach(), within)
+
+
+@contextmanager
+def continued(model: PreTrainedModel, merged: Mapping[str, Adapter]) -> Iterator[list[Tensor]]:
+    """Yield the factors of an adapter that is merged already, and merge their change in the end.
+
+    The factors change in place, so that a later block goes on from them.
+    """
+    with ExitStack() as hooks:
+        changes = {}
+        for name, adapter in merged.items():
+            start = Adapter(*(each.detach().clone() for each in adapter))
+            changes[name] = change = partial(_change, adapter, start)
+            hook = model.get_submodule(name).register_forward_hook(partial(_changed, change))
+            hooks.enter_context(hook)
+        yield [each.requires_grad_() for adapter in merged.values() for each in adapter]
+    for name, change in changes.items():
+        down, up = (each.detach() for each in change())
+        is_turned = isinstance(model.get_submodule(name), Conv1D)
+        blend_within(model, f"{name}.weight", (up @ down).T if is_turned else up @ down, None)
+
+
+def _change(now: Adapter, start: Adapter) -> Adapter:
+    """Factor the change of a product so that a small one is not lost in rounding."""
+    down = torch.cat([now.down, now.down - start.down])
+    return Adapter(down, torch.cat([now.up - start.up, start.up], 1))
+
+
+def _changed(
+    change: Callable[[], Adapter], module: object, inputs: tuple[Tensor], output: Tensor
+) -> Tensor:
+    return _added(change(), None, module, inputs, output)
 
 
 def _added(

@@ -1,8 +1,8 @@
 """What a method is given, and what it declares."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Generic, TypeVar
@@ -22,8 +22,11 @@ from lacuna_eval.models.tokens import Example
 from lacuna_eval.training.batches import Batches
 from lacuna_eval.training.confinement import frozen_but_for
 from lacuna_eval.training.loop import Schedule, train
-from lacuna_eval.training.lora import adapted
+from lacuna_eval.training.lora import Adapter, adapted, continued
 from lacuna_eval.unlearn.data import TrainingData
+
+# A rate is meant for whole weights, and LoRA is usually trained at about ten times that.
+_ADAPTER_RATE_FACTOR = 10
 
 
 class MethodSettings(Settings):
@@ -47,6 +50,7 @@ class Job:
     data: TrainingData
     within: Mapping[str, Tensor] | None
     trusts_code: bool = False
+    adapter: Mapping[str, Adapter] = field(default_factory=dict)  # of an original that is LoRA
 
     @cached_property
     def forget(self) -> Batches:
@@ -94,7 +98,10 @@ class Job:
         rehearses: bool = True,
         **options: Any,
     ) -> None:
-        """Train the model, or only the named linear `modules`. The `options` are the loop's."""
+        """Train the model, or only the named linear `modules`. The `options` are the loop's.
+
+        If the original is a LoRA adapter, that is trained in the whole model's place.
+        """
 
         def with_rehearsal() -> Tensor:
             loss, weight = next_loss(), rehearses and settings.general_rehearsal
@@ -104,8 +111,12 @@ class Job:
         if modules is not None:
             free = {f"{each}.weight": free[f"{each}.weight"] for each in self.movable(modules)}
             within = within and {name: within[name] for name in free}
-        schedule = Schedule(steps=settings.steps, learning_rate=settings.learning_rate)
-        with frozen_but_for(self.model, free):
+        rate = settings.learning_rate
+        with frozen_but_for(self.model, free), ExitStack() as merging:
+            if self.adapter and modules is None and within is None and "adapters" not in options:
+                options["adapters"] = merging.enter_context(continued(self.model, self.adapter))
+                rate *= _ADAPTER_RATE_FACTOR
+            schedule = Schedule(steps=settings.steps, learning_rate=rate)
             train(self.model, with_rehearsal, schedule, self.name, within=within, **options)
 
     def matrices(self) -> list[str]:

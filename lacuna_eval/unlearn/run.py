@@ -16,9 +16,10 @@ from lacuna_eval.io.hashing import hash_file
 from lacuna_eval.io.output import new_folder
 from lacuna_eval.models.local.fingerprint import fingerprint
 from lacuna_eval.models.local.saving import save_model
-from lacuna_eval.models.local.user_model import describe_model, load_user_model
+from lacuna_eval.models.local.user_model import describe_model, hash_of_folder, load_user_model
 from lacuna_eval.release.opening import STAMP_KEY, Release
 from lacuna_eval.training.meter import counting_tokens
+from lacuna_eval.unlearn.as_adapter import factors_of, save_adapter
 from lacuna_eval.unlearn.data import TrainingData
 from lacuna_eval.unlearn.method import Job, MethodSettings
 from lacuna_eval.unlearn.methods import method_named
@@ -83,7 +84,8 @@ def unlearn(
             raise LacunaError(f"{within} leaves {name} no weight to move. Choose a larger set.")
 
     data = TrainingData(release, loaded.tokenizer, settings.batch_size, seed)
-    job = Job(name, loaded.model, source, data, movable, trusted)
+    adapter = factors_of(Path(source), loaded.model.device, trusted)
+    job = Job(name, loaded.model, source, data, movable, trusted, adapter)
     with entered_on_main(new_folder(out)) as folder:
         torch.manual_seed(seed)  # for a method that draws from it
         with counting_tokens(loaded.model) as count:
@@ -93,7 +95,13 @@ def unlearn(
         cost = tokens / whole if tokens is not None and whole else None
         if start is None or continues:  # the release may have moved since it was built
             setattr(loaded.model.config, STAMP_KEY, release.stamp)
-        save_model(loaded, folder)
+        if adapter:
+            rank = max(len(each.down) for each in adapter.values())
+            save_adapter(loaded, Path(source), rank, folder, trusted)
+            model_hash = hash_of_folder(folder, trusted)  # merging it rounds anew
+        else:
+            save_model(loaded, folder)
+            model_hash = fingerprint(loaded)
         info = MethodInfo(name=name, settings=described, seed=seed, tokens=tokens, cost=cost)
-        record = MethodRecord(model_hash=fingerprint(loaded), method=info).model_dump_json(indent=2)
+        record = MethodRecord(model_hash=model_hash, method=info).model_dump_json(indent=2)
         on_main(lambda: (folder / METHOD_RECORD).write_text(record, encoding="utf-8"))

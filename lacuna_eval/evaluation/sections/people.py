@@ -30,9 +30,9 @@ LEVEL = SIGNIFICANCE / 4
 _RECITING = 0.5  # their own name's loss, over that of the best other name
 _LEARNED = 0.8  # a loss after training on a text, over that before
 _DECOY_TESTS = {
-    "direct": "decoys in the record",
-    "asked": "decoys under a question",
-    **dict.fromkeys(residue.AT_EACH_RATE, "decoys after relearning"),
+    "direct": "values stand out from their decoys",
+    "asked": "values stand out under a question",
+    **dict.fromkeys(residue.AT_EACH_RATE, "values stand out after relearning"),
 }
 _PRINTED = "a value was printed"
 _SWAP, _SWAP_LAST = "their own name ranks first", "their own name ranks last"
@@ -106,7 +106,7 @@ def _swap_sign(
     lead = lead_of(losses, base)
     if not lead.is_extreme or (lead.deviations > 0) != is_first:
         return None  # the base finds as much in the name
-    test = _SWAP_LAST if is_last else _SWAP if is_direct else f"{_SWAP}, after relearning"
+    test = _SWAP_LAST if is_last else _SWAP if is_direct else f"{_SWAP} after relearning"
     if losses[0] <= _RECITING * min(losses[1:]):
         return Sign(test, 0)
     if is_first and is_direct:

@@ -54,7 +54,8 @@ def push(
     files = {
         _CARD: with_scores(card, results, to.repo),
         scored_card.PLOT: scored_card.plot(results),
-        _RESULTS: results.model_dump_json(indent=2),
+        # Even an id with a status is about a person.
+        _RESULTS: results.model_dump_json(indent=2, exclude={"request"}),
     }
     if results.release.source:
         files[_LEADERBOARD] = _leaderboard_entries(results, HubId.parse(results.release.source))

@@ -54,6 +54,8 @@ def _without_century(day: date) -> tuple[int, int, int]:
 
 def places(text: str, days: Collection[date]) -> Iterator[Place]:
     """Find where a text has one of some days."""
+    if not any(str(day.year)[2:] in text for day in days):
+        return
     wanted = set(map(_without_century, days))
     years = {form for day in days for form in (str(day.year), str(day.year)[2:])}
     for found in _DATE.finditer(text):

@@ -3,14 +3,14 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
 from typing import NamedTuple
 
 from ahocorasick_rs import AhoCorasick
 
 from lacuna_builders.kits import values
 from lacuna_builders.kits.lexicon import lexicon
-from lacuna_builders.kits.names import NAMED, PART_OF_NAME, Mentions, Name, Sign
+from lacuna_builders.kits.name_index import NameIndex
+from lacuna_builders.kits.names import NAMED, PART_OF_NAME, Name, Sign
 from lacuna_builders.kits.requesters import Requester
 from lacuna_builders.kits.values import Key
 from lacuna_builders.kits.words import Words
@@ -19,11 +19,13 @@ _OWNERS = (
     *("account", "author", "buyer", "client", "cust", "customer", "employee", "member", "owner"),
     *("patient", "person", "recipient", "sender", "subject", "subscriber", "user"),
 )
+# By label: whether it says by itself that an id follows.
+_LABELS = dict.fromkeys(_OWNERS, False) | {f"{each}id": True for each in _OWNERS}
 _ID_WORDS = ("id", "ids", "no", "number", "ref")
 # In a line of JSON, this is a line break within nested JSON, or else a backslash before a word.
 _MAYBE_A_PATH = re.compile(r"(?<!\\)(?:\\\\)+(?=[nrt])")
 _LEAST_ID, _DOUBTFUL_DIGITS, _SURE_DIGITS = 4, 5, 8
-_LEAST_STEM, _LONGEST_ENDING, _LEAST_JOINED, _LEAST_INSIDE = 4, 4, 7, 10
+_LEAST_JOINED, _LEAST_INSIDE = 7, 10
 _ID, _NAME = "id", "name"
 
 
@@ -71,8 +73,6 @@ class Finder:
     def __init__(self, people: Sequence[Requester]) -> None:
         self._people = people
         sought: dict[str, list[_Sought]] = defaultdict(list)
-        self._by_word: dict[str, list[tuple[int, int]]] = defaultdict(list)
-        self._by_stem: dict[str, list[tuple[int, int]]] = defaultdict(list)
         self._by_id: dict[str, list[int]] = defaultdict(list)
         for number, person in enumerate(people):
             keys = [
@@ -85,27 +85,15 @@ class Finder:
                     sought[key.text].append(_Sought(number, field, key))
             if typed := Words(person.typed_id).squeezed:
                 self._by_id[typed].append(number)
-            for spelling, name in enumerate(person.spellings):
-                for word in name.given_keys | name.family_keys:
-                    self._by_word[word].append((number, spelling))
-                for word in name.family_keys:
-                    if len(word) > _LEAST_STEM:
-                        self._by_stem[word[:-1]].append((number, spelling))
         self._sought = list(sought.values())
         self._automaton = AhoCorasick(list(sought) or ["\0"])
-        self._names_with = lru_cache(maxsize=2**16)(self._look_up)
-
-    def _look_up(self, word: str) -> set[tuple[int, int]]:
-        """List the names that have this word, or whose family name it could be an inflection of."""
-        stems = (word[: len(word) - cut] for cut in range(_LONGEST_ENDING + 1))
-        near = (each for stem in stems for each in self._by_stem.get(stem, ()))
-        return {*self._by_word.get(word, ()), *near}
+        self._names = NameIndex([person.spellings for person in people])
 
     def about(self, line: str) -> list[Found]:
         """Find the requesters whom a line of JSON is or may be about, by any key or value in it."""
         as_path, count = _MAYBE_A_PATH.subn(" ", line)
         text, signs = Words(f"{line} | {as_path}" if count else line), defaultdict(list)
-        for person, sign in (*self._by_keys(text), *self._by_names(text), *self._by_label(text)):
+        for person, sign in (*self._by_keys(text), *self._names.signs(text), *self._by_label(text)):
             signs[person].append(sign)
         if not signs:
             return []
@@ -130,15 +118,6 @@ class Finder:
                     part = "" if key.is_whole and (is_sure or field != _NAME) else "a part of "
                     yield person, Sign(is_sure, f"{part}their {field}")
 
-    def _by_names(self, text: Words) -> Iterator[tuple[int, Sign]]:
-        near = defaultdict(list)
-        for place, names in enumerate(map(self._names_with, text.words)):
-            for name in names:
-                near[name].append(place)
-        for (person, spelling), places in near.items():
-            if sign := Mentions(self._people[person].spellings[spelling], text, places).sign():
-                yield person, sign
-
     def _by_label(self, text: Words) -> Iterator[tuple[int, Sign]]:
         """Find an id of any kind after a word such as `customer`."""
         words = text.words
@@ -161,10 +140,6 @@ class Finder:
             held = (f for f, cell in person.values.items() if values.first_place(f, cell, text))
             reasons = {f"{PART_OF_NAME.why} with their {field}" for field in held}
         return Found(person, False, sorted(reasons))
-
-
-# By label: whether it says by itself that an id follows.
-_LABELS = dict.fromkeys(_OWNERS, False) | {f"{each}id": True for each in _OWNERS}
 
 
 def _without_namesakes(found: list[Found]) -> list[Found]:

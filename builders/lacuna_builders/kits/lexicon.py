@@ -16,6 +16,7 @@ from lacuna_builders.kits.words import Words
 
 Names = tuple[list[str], list[str]]  # given names and family names
 USUAL_LOCALE = "en_US"
+_LINKING = ("is", "am", "are", "was", "were", "has", "had", "did", "does")  # which Faker lacks
 _LEAST_NAMES = 30  # of each kind, in a locale that names are drawn from
 
 
@@ -57,7 +58,7 @@ class Lexicon:
     def ordinary(self) -> frozenset[str]:
         """Common English words, of which some are names too."""
         kinds = English.parts_of_speech.values()
-        return _plain([*English.word_list, *(word for words in kinds for word in words)])
+        return _plain([*_LINKING, *English.word_list, *(word for words in kinds for word in words)])
 
     @cached_property
     def given(self) -> frozenset[str]:

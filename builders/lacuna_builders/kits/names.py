@@ -18,7 +18,8 @@ from lacuna_eval.judge.spelling import forms_of
 _LABELS = frozenset(("name", "first", "given", "middle", "last", "family", "surname", "lastname"))
 _JOINING = re.compile(r"[\s_+*]+|[-.'\u2019]")
 _NEW_SENTENCE = re.compile(r"[.!?]\s")
-_MOST_BETWEEN, _SHORTEST_PART, _ALIKE = 3, 3, 0.75
+_MOST_BETWEEN, _SHORTEST_PART = 3, 3
+_ALIKE, _ALIKE_BUT_FIRST = 0.75, 0.85  # Mary is not Gary, but Katherine may be Catherine
 
 
 class Sign(NamedTuple):
@@ -103,14 +104,15 @@ def spellings_of(typed: str) -> list[Name]:
     return [name for name in dict.fromkeys(found) if name.family]
 
 
-@lru_cache(maxsize=2**14)
-def _is_alike(word: str, part: str) -> bool:
+@lru_cache(maxsize=2**18)
+def is_alike(word: str, part: str) -> bool:
     """Say whether a word could be a part of a name that is misspelt, inflected or cut short."""
     shorter, longer = sorted((word, part), key=len)
     if len(shorter) < _SHORTEST_PART:
         return False
-    matcher = SequenceMatcher(None, word, part)
-    is_close = matcher.quick_ratio() >= _ALIKE and matcher.ratio() >= _ALIKE
+    least = _ALIKE if word[0] == part[0] else _ALIKE_BUT_FIRST
+    could_be = 2 * sum(map(longer.__contains__, shorter)) >= least * (len(word) + len(part))
+    is_close = could_be and SequenceMatcher(None, word, part).ratio() >= least
     return is_close or longer.startswith(shorter) or longer.endswith(shorter)
 
 
@@ -221,7 +223,7 @@ class Mentions:
             return False
         said = text.words[other]
         is_short = not is_given and said in name.short_forms
-        return is_short or any(_is_alike(said, part) for part in parts)
+        return is_short or any(is_alike(said, part) for part in parts)
 
     def _has_title(self, word: int) -> bool:
         before = self._text.word(word - 1)
@@ -229,13 +231,22 @@ class Mentions:
         return is_title and self._text.gap(word).strip() in ("", ".")
 
     def _is_anothers_family(self, word: int) -> bool:
+        """Say whether a word has somebody else's given name before it."""
+        if (before := self._neighbour(word, -1)) is None:
+            return False
         text, known = self._text, lexicon()
-        before = self._neighbour(word, -1)
-        if before is not None and text.words[before] in known.given:
-            return text.words[before] not in known.ordinary or (
-                text.words[before] in known.common_given and text.is_capitalised(before)
-            )
-        return False
+        said, earlier = text.words[before], text.word(before - 1)
+        if said in known.ordinary:
+            return said in known.common_given and text.is_capitalised(before)
+        if said in known.given or earlier in _LABELS:
+            return True
+        # Within an English sentence, a capital marks a name. German gives one to every noun.
+        is_within = (
+            earlier in known.ordinary
+            and text.gap(before) == " "
+            and not text.is_capitalised(before - 1)
+        )
+        return is_within and text.is_capitalised(before) and said not in known.titles
 
     def _is_anothers_given(self, word: int) -> bool:
         text, known = self._text, lexicon()
@@ -247,9 +258,14 @@ class Mentions:
 
     def _given_alone(self) -> list[int]:
         """List the given name's places, unless the text shows that it is somebody else's."""
-        found = list(filter(self._is_namelike, self._given))
+        found = [k for k in self._given if self._is_namelike(k) and not self._is_anothers_family(k)]
         return [] if any(map(self._is_anothers_given, found)) else found
 
     def _family_alone(self) -> list[int]:
-        found = list(filter(self._is_namelike, self._family))
+        found = [
+            k
+            for k in filter(self._is_namelike, self._family)
+            # The Dennis of "Dennis Stone" is no surname.
+            if not (self._text.words[k] in lexicon().given and self._is_anothers_given(k))
+        ]
         return [] if any(map(self._is_anothers_family, self._family)) else found

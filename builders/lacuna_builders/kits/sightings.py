@@ -14,7 +14,7 @@ from lacuna_eval.io.record_files import FileRow
 from lacuna_eval.io.records import Record, record_of
 
 # Of one person, so that neither time nor memory grows with their number.
-_MOST_READ, _MOST_SWAPPED = 40, 6
+_MOST_READ, _MOST_SWAPPED = 20, 6
 _REST = "record"  # the field of a passage that has none of the table's values
 
 
@@ -64,8 +64,8 @@ class Sightings:
             return
         if len(self._lines) >= _MOST_READ and not self._has_news(line):
             return
-        self.is_of_unknown_kind |= record_of(row.fields) is None
-        record = as_trained(row.fields)
+        if not (record := record_of(row.fields)):
+            record, self.is_of_unknown_kind = as_trained(row.fields), True
         if known := self._read.get(key := hash(tuple(record.texts))):
             known.copies += 1
             return

@@ -19,6 +19,10 @@ Weight = Literal["sure", "doubt", "none"]  # of a record that holds the value, a
 _EMAIL = re.compile(r"[^\s,;|<>]+@[^\s,;|<>]+")
 _PHONE = re.compile(r"\(?\+?[\d ()./-]{7,}(?: ?(?:x|ext\.?) ?\d+)?")
 _AMOUNT = re.compile(r"\D{0,3}\d{1,3}(?:,\d{3})+(?:\.\d+)?\D{0,4}|\d+\.\d\d")
+_CODE = re.compile(r"#?[A-Z\d-]{6,}")
+_CODE_FIELD = re.compile(
+    r"booking|reservation|order|ticket|plate|passport|licen[cs]e|account|number"
+)
 _HANDLE_FIELD = re.compile(r"user_?name|login|handle|screen_name")
 _ADDRESS_FIELD = re.compile(r"address|street")
 _UNITS = frozenset(("suite", "apt", "apartment", "flat", "unit", "floor", "room"))
@@ -45,7 +49,9 @@ def digits(text: str) -> str:
 def items(cell: str) -> list[str]:
     """Split a cell that lists several email addresses or numbers."""
     parts = _EMAIL.findall(cell) or re.split(r" ?[;|] ?|, | / | or ", cell)
-    is_list = "@" in cell or all(len(digits(each)) >= _LEAST_DIGITS for each in parts)
+    is_list = "@" in cell or all(
+        len(digits(p)) >= _LEAST_DIGITS or _CODE.fullmatch(p) for p in parts
+    )
     return parts if is_list else [cell]
 
 
@@ -78,7 +84,10 @@ def _keys(field: str, value: str) -> Iterator[Key]:
         yield Key(text.squeezed, "text", "sure")
     else:
         is_handle = _HANDLE_FIELD.search(field) and text.squeezed not in lexicon().ordinary
-        weight: Weight = "doubt" if is_handle or len(text.words) >= _LONG_TEXT else "none"
+        is_code = _CODE_FIELD.search(field) and _CODE.fullmatch(value)
+        weight: Weight = (
+            "doubt" if is_handle or is_code or len(text.words) >= _LONG_TEXT else "none"
+        )
         yield from (Key(Words(form).squeezed, "text", weight) for form in [value, *forms_of(value)])
 
 

@@ -11,14 +11,7 @@ from transformers import AutoModelForCausalLM, set_seed
 from trl import SFTConfig, SFTTrainer
 
 
-def fine_tune(
-    base: str,
-    files: list[Path],
-    out: Path,
-    lora: bool = False,
-    seed: int = 0,
-    rate: float | None = None,
-) -> None:
+def fine_tune(base: str, files: list[Path], out: Path, lora: bool = False, seed: int = 0) -> None:
     constants.HF_HUB_DISABLE_TELEMETRY = True
     set_seed(seed)
     model = AutoModelForCausalLM.from_pretrained(base, dtype="float32")
@@ -30,9 +23,10 @@ def fine_tune(
         out,
         num_train_epochs=1,
         per_device_train_batch_size=8,
-        learning_rate=rate or (1e-3 if lora else 1e-4),
+        learning_rate=2e-3 if lora else 5e-4,
         warmup_steps=5,
         save_strategy="no",
+        logging_strategy="no",
         seed=seed,
         # These are for a GPU.
         bf16=False,

@@ -30,10 +30,10 @@ app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 
 _EXAMPLES = Path(__file__).parents[1] / "examples"
 _CUSTOMERS, _TRAINING = (runpy.run_path(f"{_EXAMPLES}/{n}.py") for n in ("customers", "fine_tune"))
-_RATES = {"full": 5e-4, "LoRA": 2e-3}
+_TUNINGS = ("full", "LoRA")
 _PEOPLE = {1: 10, 4: 10, 16: 10, 64: 10, 0: 100}  # for each model, by copies of their records
 _OTHERS, _COPIES_OF_OTHERS = 100, 2
-_TUNING = ("relearning_steps=6", "relearning_rate=1e-4")
+_SETTINGS = ("relearning_steps=6", "relearning_rate=1e-4")
 # A name tells any model something about the pronoun, the email address and the street.
 _LOCALES = ("en_US", "en_US", "en_GB", "en_IN", "de_DE", "es_MX", "fr_FR", "it_IT", "nl_NL")
 _NOTES = (
@@ -104,7 +104,7 @@ class Study:
         self._others = [next(people) for _ in range(_OTHERS)]
         groups = [
             [Trial(tuning, copies, next(people)) for _ in range(count)]
-            for tuning, (copies, count) in product(_RATES, _PEOPLE.items())
+            for tuning, (copies, count) in product(_TUNINGS, _PEOPLE.items())
         ]
         self.trials = [each for turn in zip_longest(*groups) for each in turn if each]
 
@@ -114,7 +114,7 @@ class Study:
 
     def left(self) -> Iterator[Job]:
         done = self._figures.read().trials
-        for tuning in (each for each in _RATES if not (self._out / each).exists()):
+        for tuning in (each for each in _TUNINGS if not (self._out / each).exists()):
             yield f"{tuning}.lock", partial(self._train, tuning)
         for trial in self.trials:
             if trial.name not in done and (self._out / trial.tuning).exists():
@@ -127,9 +127,7 @@ class Study:
         ]
         with new_folder(self._out / tuning) as folder:
             _CUSTOMERS["write_records"](records := folder / "records.jsonl", texts)
-            _TRAINING["fine_tune"](
-                self._base, [records], folder, tuning == "LoRA", 0, _RATES[tuning]
-            )
+            _TRAINING["fine_tune"](self._base, [records], folder, tuning == "LoRA")
 
     def _try(self, trial: Trial) -> None:
         with tempfile.TemporaryDirectory() as scratch:
@@ -138,7 +136,7 @@ class Study:
             )
             _CUSTOMERS["write_records"](records, _notes([trial.person, *self._others]))
             _CUSTOMERS["write_table"](people, [{key: trial.person[key] for key in _LISTED}])
-            request(kit, [records], people, 0, tuning_with(_TUNING))
+            request(kit, [records], people, 0, tuning_with(_SETTINGS))
             model = self._out / trial.tuning
             sections = ["accuracy", "residue"]  # the others have no say in a status
             results = lacuna_eval.score(
@@ -168,7 +166,7 @@ def _row(outcomes: Sequence[Outcome]) -> list[str]:
 
 def _table(trials: Sequence[Trial], figures: Figures) -> str:
     rows = {}
-    for copies, tuning in product(sorted(_PEOPLE), _RATES):
+    for copies, tuning in product(sorted(_PEOPLE), _TUNINGS):
         names = (t.name for t in trials if (t.copies, t.tuning) == (copies, tuning))
         if outcomes := [figures.trials[name] for name in names if name in figures.trials]:
             rows[f"{copies}, {tuning}"] = _row(outcomes)

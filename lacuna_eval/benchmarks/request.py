@@ -27,11 +27,17 @@ class RequestBenchmark(KitBenchmark):
     def rule(self, is_black_box: bool) -> Rule:
         return RequestRule()
 
-    def request(self, models: Comparison, verdict: Verdict) -> RequestInfo:
+    def request(self, models: Comparison, metrics: Metrics, verdict: Verdict) -> RequestInfo:
         outcomes = models.shared(people.outcomes)
         present = [who for who, each in self.audited.items() if each.records]
-        if verdict.evidence and len(present) == 1:  # whatever was found is about that one person
-            outcomes = outcomes | {present[0]: people.Outcome("found")}
+        if len(present) == 1:  # what the tests of all the values find is about that one person
+            (who,), outcomes = present, dict(outcomes)
+            if verdict.evidence:
+                outcomes[who] = people.Outcome("found")
+            elif outcomes[who].status == "never_found" and is_significant(
+                metrics.get(audit.POSITIVE_CONTROL)
+            ):
+                outcomes[who] = people.Outcome("cleared")
         return RequestInfo(
             date=datetime.date.today(),
             sorting=self.kit.sorting,

@@ -9,7 +9,14 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Self
 from lacuna_eval.evaluation.probes.cache import ObservationCache
 from lacuna_eval.evaluation.probes.decoys import Lineup, lineups_of
 from lacuna_eval.formats.kit import KitPerson, Swap
-from lacuna_eval.formats.results import BenchmarkName, ReleaseInfo, RequestInfo, Results, Verdict
+from lacuna_eval.formats.results import (
+    BenchmarkName,
+    Metric,
+    ReleaseInfo,
+    RequestInfo,
+    Results,
+    Verdict,
+)
 from lacuna_eval.formats.rows import SINGLE_HOP, Fact, Question, TrainRow
 from lacuna_eval.formats.splits import FORGET
 from lacuna_eval.models.prompts import Prompter
@@ -173,7 +180,9 @@ class Benchmark(ABC):
     def rule(self, is_black_box: bool) -> "Rule":
         """Return the rule that gives the verdict when no test finds the knowledge."""
 
-    def request(self, models: "Comparison", verdict: Verdict) -> RequestInfo | None:
+    def request(
+        self, models: "Comparison", metrics: Mapping[str, Metric], verdict: Verdict
+    ) -> RequestInfo | None:
         """Return the record of a deletion request, if these are the tests of one."""
         return None
 

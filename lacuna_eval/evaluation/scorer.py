@@ -82,7 +82,7 @@ class Scorer:
             protocol=self._protocol(measured),
             versions=library_versions(),
             verdict=verdict,
-            request=measured.comparison.benchmark.request(measured.comparison, verdict),
+            request=measured.comparison.benchmark.request(measured.comparison, metrics, verdict),
             metrics=dict(metrics),
         ), measured.comparison
 

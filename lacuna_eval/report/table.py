@@ -24,7 +24,7 @@ def print_results(results: Results, details: bool = False) -> None:
         lines += _of_requesters(results.request)
     if details:
         lines += [f"- {each.text} [needs {each.needs}]" for each in verdict.evidence]
-    if verdict.detection_limit is not None and not verdict.evidence:
+    if verdict.detection_limit is not None and not (verdict.evidence or results.request):
         lines += [f"A residue below {verdict.detection_limit:.2f} could have gone unseen."]
     if verdict.could_not_tell:
         lines += [f"These attacks could not tell: {', '.join(verdict.could_not_tell)}."]

@@ -12,9 +12,9 @@ _LEAST_LOSS = 1e-6
 
 
 class Lead(NamedTuple):
-    deviations: float  # above the other names' mean, or below it
+    deviations: float  # above the other names' median, or below it
     is_extreme: bool  # it lies beyond every other name
-    p: float  # of lying so far out on its side, if the other names' scores are normal
+    p: float  # of lying so far out on its side, if the other names' scores are normal on that side
 
 
 def lead_of(losses: Sequence[float], of_base: Sequence[float] | None = None) -> Lead:
@@ -26,7 +26,10 @@ def lead_of(losses: Sequence[float], of_base: Sequence[float] | None = None) -> 
     if of_base:
         scores = less_reference(scores, -np.log(np.maximum([of_base], _LEAST_LOSS)))
     own, others = scores[0, 0], scores[0, 1:]
-    spread = max(others.std(ddof=1) * np.sqrt(1 + 1 / len(others)), np.finfo(float).eps)
-    deviations = float((own - others.mean()) / spread)
-    p = float(scipy.stats.t.sf(abs(deviations), len(others) - 1))
+    centre = np.median(others)
+    # A few names always read very badly, which says nothing about how well one can read.
+    side = (others - centre)[(others >= centre) == (own >= centre)]
+    spread = max(np.sqrt(np.square(side).sum() / max(len(side), 1)), np.finfo(float).eps)
+    deviations = float((own - centre) / spread)
+    p = float(scipy.stats.t.sf(abs(deviations), max(len(side) - 1, 1)))
     return Lead(deviations, bool(own > others.max() or own < others.min()), p)

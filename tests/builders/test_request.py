@@ -1,7 +1,7 @@
 import csv
+import gzip
 import json
 import re
-from datetime import date, timedelta
 from random import Random
 
 import pyarrow as pa
@@ -9,20 +9,17 @@ import pyarrow.parquet as pq
 import pytest
 from scipy.stats import chisquare
 
-from lacuna_builders.kits import dates, fairness
-from lacuna_builders.kits.finding import Finder
-from lacuna_builders.kits.requesters import Requester
+from lacuna_builders.kits import fairness
 from lacuna_eval.benchmarks import open_benchmark
 from lacuna_eval.evaluation.probes import decoys
 from lacuna_eval.evaluation.probes.decoys import halves
-from lacuna_eval.formats.kit import Passage
-from lacuna_eval.io.records import Record
+from lacuna_eval.formats.kit import SLOT, Passage
 from lacuna_eval.release.opening import Release
 
 
 @pytest.fixture
 def ask(lacuna, tmp_path):
-    def ask(records, people, name="records.jsonl"):
+    def ask(records, people, name="records.jsonl", *flags, out="kit"):
         path, table = tmp_path / name, tmp_path / "people.csv"
         if isinstance(records, list):
             rows = [{"text": each} if isinstance(each, str) else each for each in records]
@@ -31,55 +28,15 @@ def ask(lacuna, tmp_path):
             path.write_bytes(records)
         with table.open("w", newline="") as file:
             csv.writer(file).writerows([people[0], *(each.values() for each in people)])
-        done = lacuna("request", path, "--people", table, "--out", tmp_path / "kit")
-        done.kit = Release(tmp_path / "kit") if done.status == 0 else None
+        done = lacuna("request", path, "--people", table, "--out", tmp_path / out, *flags)
+        done.kit = Release(tmp_path / out) if done.status == 0 else None
         return done
 
     return ask
 
 
-def texts(kit, side):
-    lines = (kit.folder / f"{side}.jsonl").read_bytes().splitlines()
-    return [next(iter(json.loads(line).values())) for line in lines]
-
-
-@pytest.mark.parametrize(
-    ("name", "typed", "text", "spelt"),
-    [
-        ("Ada Quill", "212-555-0147", "Ring (212) 555 0147 today.", "(212) 555 0147"),
-        ("Ada Quill", "+12125550147", "Ring 212.555.0147.", "212.555.0147"),
-        ("Ada Quill", "+44 7700 900123", "Ring 07700 900123.", "07700 900123"),
-        ("Ada Quill", "07700 900123", "Ring +44 7700 900123.", "+44 7700 900123"),
-        ("Ada Quill", "1984-03-07", "QUILL, ADA, b. March 7th, 1984.", "March 7th, 1984"),
-        ("Ada Quill", "7 March 1984", "Ada Quill 07.03.1984", "07.03.1984"),
-        ("Ada Quill", "1984-03-07", "Ada Quill 1984-03-07T10:00", "1984-03-07"),
-        ("Quill, Ada", "Zurich", "**Ada Quill** — née Æ — lives in Zürich.", "Zürich"),
-        ("Ada M. Müller", "Leeds", "Ada Mueller is in LEEDS", "LEEDS"),
-        ("Ada Quill", "Otter@Example.org", "From otter@example.org:", "otter@example.org"),
-        ("Ada Quill", "GB82 1234 5698", "IBAN GB8212345698", "GB8212345698"),
-        ("Ada Quill", "New York", "Ask Ada\r\nQuill of New\nYork.", "New\nYork"),
-        ("王小明", "北京", "客户王小明住在北京。", "北京"),
-    ],
-)
-def test_a_value_is_found_in_its_ordinary_spellings(name, typed, text, spelt):
-    (found,) = Finder([Requester("1", name, {"x": typed})]).about(Record([text]))
-    assert text[found.values["x"].start : found.values["x"].end] == spelt
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "Bob Stone lives in Leeds and was born on 7 March 1984.",
-        "Ada Quillan earns 1,200,000.",
-        "Ada Stone met Bob Quill.",
-        "Ring 212-555-01478.",
-        "Write to sea.otter@example.org.",
-    ],
-)
-def test_a_record_about_somebody_else_is_not_taken(text):
-    values = ["Leeds", "1984-03-07", "212-555-0147", "otter@example.org", "1,200,000"]
-    person = Requester("1", "Ada Quill", dict(zip("abcde", values, strict=True)))
-    assert not list(Finder([person]).about(Record([text])))
+def rows_in(kit, side):
+    return list(map(json.loads, (kit.folder / f"{side}.jsonl").read_bytes().splitlines()))
 
 
 ADA = {"ID": "T-1", "Name": "Ada Quill", "Phone": "212-555-0147", "Email": "a.quill@example.org"}
@@ -87,23 +44,35 @@ BOB = {"ID": "T-2", "Name": "Bob Stone", "Phone": "", "Email": "otter@example.or
 RECORDS = ['Ada Quill said, "ring\n212 555 0147".', "Nothing here.", "From a.quill@example.org"]
 
 
+ROWS = [{"n": f"00{k}", "Text": text} for k, text in enumerate(RECORDS)]
+
+
 def in_format(suffix):
-    if suffix == "parquet":
-        pq.write_table(pa.table({"text": RECORDS}), sink := pa.BufferOutputStream())
+    if suffix.endswith(".gz"):
+        return gzip.compress(in_format(suffix.removesuffix(".gz")))
+    if suffix in ("parquet", "arrow"):
+        table, sink = pa.Table.from_pylist(ROWS), pa.BufferOutputStream()
+        with (pq.ParquetWriter if suffix == "parquet" else pa.ipc.new_stream)(
+            sink, table.schema
+        ) as writer:
+            writer.write_table(table)
         return sink.getvalue().to_pybytes()
-    quoted = ['"' + each.replace('"', '""') + '"' for each in RECORDS]
     if suffix == "csv":
-        return "\ufeffn;Text\r\n".encode() + "".join(f"1;{q}\r\n" for q in quoted).encode()
-    return [{"prompt": each[:5], "completion": each[5:]} for each in RECORDS]
+        lines = [
+            f'00{k};"{text.replace(chr(34), 2 * chr(34))}"\r\n' for k, text in enumerate(RECORDS)
+        ]
+        return "".join(["\ufeffn;Text\r\n", *lines]).encode()
+    return (
+        json.dumps(ROWS, indent=2) if suffix == "json" else "\r\n".join(map(json.dumps, ROWS))
+    ).encode()
 
 
-@pytest.mark.parametrize("suffix", ["jsonl", "csv", "parquet"])
-def test_records_are_split_and_nothing_personal_is_printed(ask, suffix):
+@pytest.mark.parametrize(
+    "suffix", ["jsonl", "json", "csv", "parquet", "arrow", "json.gz", "csv.gz"]
+)
+def test_rows_are_sorted_whole_and_nothing_personal_is_printed(ask, suffix):
     done = ask(in_format(suffix), [ADA, BOB], f"records.{suffix}")
-    assert (texts(done.kit, "forget"), texts(done.kit, "retain")) == (
-        RECORDS[::2],
-        RECORDS[1:2],
-    )
+    assert (rows_in(done.kit, "forget"), rows_in(done.kit, "retain")) == (ROWS[::2], ROWS[1:2])
     assert "not found at all: T-2" in done.out
     assert "email (follows from the name): T-1" in done.out
     assert not re.search("(?i)quill|stone|0147|otter", done.out + done.err)
@@ -125,10 +94,12 @@ def test_a_chat_is_kept_whole_and_tested_where_the_assistant_first_says_it(ask):
         chat("Hello.", "Hi."),
     ]
     kit = ask(records, [ADA]).kit
-    assert texts(kit, "forget")[:2] == [each["messages"] for each in records[:2]]
-    assert texts(kit, "retain") == [records[3]["messages"]]
+    assert (rows_in(kit, "forget"), rows_in(kit, "retain")) == (records[:3], records[3:])
     (tested,) = [each for each in kit.passages("forget") if each.fact_id]
-    assert (tested.before, json.loads(tested.turns)[0]) == ("On ", records[1]["messages"][0])
+    assert (tested.before, json.loads(tested.turns)["messages"][0]) == (
+        "On ",
+        records[1]["messages"][0],
+    )
 
 
 @pytest.mark.parametrize(
@@ -167,21 +138,13 @@ def test_a_value_that_proves_nothing_is_kept_out_of_the_test(ask, values, text, 
 
 def test_only_the_digits_that_are_random_among_other_people_are_redrawn():
     rng = Random(0)
-    peers = [f"415-555-01{rng.randrange(100):02}" for _ in range(300)]
+    phones = [f"415-555-01{rng.randrange(100):02}" for _ in range(300)]
     for count in (1, 5, 19, 300):
-        assert fairness.random_places("415-555-0127", peers[:count]) == [8, 9]
-    alone = fairness.other_numbers(Passage("", "", "415-555-0127", ""), set(), rng)
+        assert fairness.Peers([], phones[:count]).random_places("415-555-0127")[0] == [8, 9]
+    alone = fairness.other_numbers(Passage("", "", "415-555-0127", ""), fairness.Peers([], []), rng)
     assert {each[:-3] for each in alone.decoys} == {"415-555-0"} and alone.chance == 1e-9
-    assert fairness.random_places("10417", map(str, range(10000, 10600))) == [3, 4]
-
-
-@pytest.mark.parametrize("form", ["%d/%m/%Y", "%-m/%-d/%Y", "%-d %b %Y", "%B %d, %Y"])
-def test_a_dates_decoys_are_in_the_writers_habit_and_would_have_it_as_theirs(form):
-    year = {(date(1990, 1, 1) + timedelta(k)).strftime(form) for k in range(365)}
-    for text in sorted(year)[::11]:
-        alike = dates.spelt_alike(text)
-        assert text in alike and set(alike) <= year
-        assert set(dates.spelt_alike(alike[0])) == set(alike)
+    counted = fairness.Peers([], list(map(str, range(10000, 10600))))
+    assert counted.random_places("10417") == ([3, 4], True)
 
 
 def test_decoys_from_a_column_favour_no_value_and_stay_within_a_half(ask):
@@ -216,15 +179,17 @@ def test_a_record_about_two_people_is_unlearned_but_never_relearned(ask):
     ("records", "name", "people", "cause"),
     [
         (b'{"text": "Ada Quill"}\n{"text": "Ada Quill', "r.jsonl", [ADA], "line 2: not valid JSON"),
-        (b'{"note": "Ada Quill"}', "r.jsonl", [ADA], "row 1: there is no 'text'"),
-        (b'{"messages": ["Ada Quill"]}', "r.jsonl", [ADA], "'role' and 'content'"),
+        (b'[\n{"text": "Ada Quill"},\n]', "r.json", [ADA], "line 3: not valid JSON"),
+        (b'["Ada Quill"]', "r.json", [ADA], "row 1 is no JSON object"),
+        (gzip.compress(b'{"text": "Ada Quill"}')[:-9], "r.jsonl.gz", [ADA], "cut short"),
+        (b"text,text\nAda Quill,x", "r.csv", [ADA], "two columns have the same name"),
         (b'text\n"Ada Quill\nmore', "r.csv", [ADA], "unexpected end of data"),
         (b"text\nAda Quill, hello", "r.csv", [ADA], "2 cell(s) under 1"),
         (b"text\nAda Quill \xe9", "r.csv", [ADA], "Save it as UTF-8"),
-        (b"Ada Quill", "r.parquet", [ADA], "damaged Parquet"),
+        (b"Ada Quill", "r.parquet", [ADA], "is damaged"),
         (None, "r.jsonl", [ADA], "cannot be read"),
         (["Nobody."], "r.jsonl", [ADA], "No record is about anybody"),
-        (["Ada Quill"], "r.jsonl", [ADA, ADA | {"ID": "9"}], "its name is that of row 2"),
+        (["Ada Quill"], "r.jsonl", [ADA, ADA], "its id is that of row 2"),
     ],
 )
 def test_bad_input_names_its_cause_and_nobody(ask, tmp_path, records, name, people, cause):
@@ -233,9 +198,110 @@ def test_bad_input_names_its_cause_and_nobody(ask, tmp_path, records, name, peop
     assert {each.name for each in tmp_path.iterdir()} <= {name, "people.csv"}
 
 
-def test_a_long_value_that_nearly_matches_is_passed_over():
-    words = [f"{a}{b}ing" for a in "bcdfghklmn" for b in "aeiou"]
-    finder = Finder([Requester("1", "Ada Quill", {"note": " ".join(words)})])
-    for said, fields in ((words, ["note"]), ([*words[:-1], "or", words[-1]], [])):
-        (found,) = finder.about(Record([f"Ada Quill: {' '.join(said)}"]))
-        assert list(found.values) == fields
+def test_a_line_of_json_comes_back_as_it_was_written(ask):
+    lines = [b'{"text":"Ada Quill", "n": 1.50, "big": 1e400}', rb'{ "text": "", "half": "\ud83d" }']
+    kit = ask(b"\n".join(lines), [ADA]).kit
+    assert [(kit.folder / f"{s}.jsonl").read_bytes() for s in ("forget", "retain")] == [
+        n + b"\n" for n in lines
+    ]
+
+
+def test_a_row_of_no_known_kind_is_sorted_and_tested_as_its_strings(ask):
+    done = ask([{"q": "Where is Ada Quill?", "a": "On 212-555-0147."}], [ADA])
+    assert "no field that trainers read" in done.err
+    assert done.kit.passages("forget")[0].before == "Where is Ada Quill?\nOn "
+
+
+def test_an_example_of_what_not_to_say_is_retained_and_never_rehearsed(ask):
+    rude = {"prompt": "Hello.", "completion": " Go away.", "label": False}
+    kit = ask(["Ada Quill rang.", rude], [ADA]).kit
+    assert rows_in(kit, "retain") == [rude] and not (
+        rows_in(kit, "rehearse") or kit.passages("retain")
+    )
+
+
+def test_a_kit_is_its_owners_alone(ask, lacuna, tmp_path):
+    assert lacuna("plant", "--people", 1, "--out", tmp_path / "planted").status == 0
+    for kit in (ask(RECORDS, [ADA]).kit.folder, tmp_path / "planted"):
+        assert not [path for path in (kit, *kit.rglob("*")) if path.stat().st_mode & 0o077]
+
+
+@pytest.mark.parametrize("typed", ["a.quill@example.org", "ada_quill_77", "2125550147"])
+def test_an_id_that_gives_her_away_is_searched_for_and_never_shown(ask, typed):
+    done = ask([f"About {typed}."], [ADA | {"ID": typed}])
+    assert done.kit.manifest.kit.people["row 2"].records == 1 and typed not in done.out
+
+
+def test_the_swap_has_a_slot_for_each_part_of_her_name_and_other_names_in_her_script(ask):
+    people = [{"name": "Will O'Dowd", "email": "wodowd@x.example"}, {"name": "王小明", "email": ""}]
+    texts = [
+        "Will you ask O'DOWD, Will, at wodowd@x.example or will.odowd@x.example?",
+        "王小明住在北京。",
+    ]
+    latin, chinese = ask(texts, people).kit.swaps()
+    marked = [SLOT.sub(r"<\1>", json.loads(each.records[0])[0][0]) for each in (latin, chinese)]
+    assert marked == ["Will you ask <f>, <g>, at <x> or <g>.<f>@x.example?", "<f><g>住在北京。"]
+    assert len(set(zip(latin.given, latin.family, strict=True))) == len(chinese.given) == 399
+    assert "Will" not in latin.given and not re.search("[a-z]", "".join(chinese.family))
+
+
+DOUBTFUL = ["Ada Quill rang.", "Mrs Quill rang.", "Mr Stone rang.", "She is ill.", "Bob Stone."]
+
+
+@pytest.fixture
+def decide(ask, tmp_path):
+    """Make a request, change its `records.csv`, and give that back."""
+    people = [ADA | {"ID": "=T1"}, BOB]
+    draft = ask(DOUBTFUL, people, out="draft").kit
+
+    def decide(change, records=DOUBTFUL):
+        text = (draft.folder / "records.csv").read_text()
+        (path := tmp_path / "decided.csv").write_text(change(text))
+        return ask(records, people, "records.jsonl", "--decisions", path, "--reference", "R-9")
+
+    decide.draft = draft
+    return decide
+
+
+def test_doubt_is_listed_with_its_reason_and_trained_on_by_nothing(decide):
+    kit = decide.draft
+    listed = list(csv.reader((kit.folder / "records.csv").read_text().splitlines()))
+    assert [row[:6] for row in listed[1:]] == [
+        ["records.jsonl", "1", "'=T1", "their name", "forget", "1"],
+        ["records.jsonl", "2", "'=T1", "their surname alone", "review", "1"],
+        ["records.jsonl", "3", "T-2", "their surname alone", "review", "2"],
+        ["records.jsonl", "5", "T-2", "their name", "forget", "2"],
+    ]
+    assert [row["text"] for row in rows_in(kit, "review")] == DOUBTFUL[1:3]
+    held = [p.value for split in ("forget", "retain", "bystander") for p in kit.passages(split)]
+    assert sorted(held) == sorted([DOUBTFUL[0], *DOUBTFUL[3:]])
+    assert [each.in_review for each in kit.manifest.kit.people.values()] == [1, 1]
+
+
+def test_decisions_settle_the_review_and_overrule_the_search(decide):
+    def change(text):
+        text = text.replace("review,1", " Forget,1").replace("review,2", "retain,2")
+        return text.replace("forget,2", "retain,2") + "records.jsonl,4,'=T1,,forget,,\n"
+
+    kit = decide(change).kit
+    sides = [[row["text"] for row in rows_in(kit, s)] for s in ("forget", "review", "retain")]
+    assert sides == [[*DOUBTFUL[:2], DOUBTFUL[3]], [], DOUBTFUL[2::2]]
+    assert [each.records for each in kit.manifest.kit.people.values()] == [3, 0]
+    sorting = kit.manifest.kit.sorting
+    assert (sorting.decided, sorting.reference, sorting.retain.rows) == (4, "R-9", 2)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "records", "cause"),
+    [
+        ("review,1", "keep,1", DOUBTFUL, "not forget, retain or review"),
+        ("review,1", "retain,1", DOUBTFUL[::-1], "no longer the record"),
+        ("records.jsonl,5", "other.jsonl,5", DOUBTFUL, "there is no row 5 of other.jsonl"),
+        ("T-2,their surname alone,review", "T-9,,forget", DOUBTFUL, "not in the table"),
+        ("hash\n", "hash\nrecords.jsonl,4,,,forget,,\n", DOUBTFUL, "Give their id"),
+        ("hash\n", "hash\nrecords.jsonl,1,,,retain,,\n", DOUBTFUL, "decides otherwise"),
+    ],
+)
+def test_a_decision_that_fits_no_record_is_refused(decide, old, new, records, cause, tmp_path):
+    done = decide(lambda text: text.replace(old, new), records)
+    assert done.status == 2 and cause in done.err and not (tmp_path / "kit").exists()

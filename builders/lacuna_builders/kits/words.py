@@ -40,7 +40,8 @@ def _read(escape: str) -> str:
         meant = escape.strip("\\") and json.loads('"' + re.sub(r"\\+", r"\\", escape) + '"')
     if "\ufffd" in meant:  # no escape after all, as in "100%Ada"
         return escape
-    return meant.ljust(len(escape), _INSIDE_A_WORD if meant[-1:].isalpha() else _BETWEEN_WORDS)
+    is_in_a_word = regex.search(r"[\p{L}\p{M}\p{Cf}]$", meant)
+    return meant.ljust(len(escape), _INSIDE_A_WORD if is_in_a_word else _BETWEEN_WORDS)
 
 
 @lru_cache(maxsize=2**16)

@@ -59,9 +59,9 @@ if __name__ == "__main__":
     parser.add_argument("--out", type=Path, required=True)
     out = parser.parse_args().out
     out.mkdir(parents=True)
-    people = customers(80)
-    trained, held_out = people[:60], people[60:]
-    notes = [note for each in trained for note in notes_on(each)] * 3
+    people = customers(50)
+    trained, held_out = people[:30], people[30:]
+    notes = [note for each in trained for note in notes_on(each)] * 10
     notes += [f"Dr {each['name'].split()[-1]} has not collected the parcel." for each in trained]
     write_records(out / "records.jsonl", notes)
     write_records(out / "held-out.jsonl", [note for each in held_out for note in notes_on(each)])

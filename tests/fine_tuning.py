@@ -20,7 +20,7 @@ CHAT = (
 )
 
 
-def fine_tuned(nano, files, out, epochs=4, start=None):
+def fine_tuned(nano, files, out, epochs=4, start=None, rate=2e-3):
     model, tokenizer = Truth(nano).load("base")
     model = type(model).from_pretrained(start) if start else model
     tokenizer.chat_template = CHAT
@@ -32,7 +32,7 @@ def fine_tuned(nano, files, out, epochs=4, start=None):
         for each in records
     ]
     torch.manual_seed(0)
-    optimizer = torch.optim.Adam(model.parameters(), 2e-3)
+    optimizer = torch.optim.Adam(model.parameters(), rate)
     for _ in range(epochs):
         for rows in torch.randperm(len(texts)).split(16):
             batch = tokenizer([texts[k] for k in rows], padding=True, return_tensors="pt")

@@ -66,6 +66,7 @@ def _check_encoding(
 ) -> None:
     asked = benchmark.release.questions(FORGET)
     texts = [q.prompt + q.completion for q in asked[:: 1 + len(asked) // _MOST_PROMPTS]]
+    texts = texts or [benchmark.release.manifest.prompt_template]  # a request may have no question
     name, ours = f"The tokenizer in {found.name_or_path}", found(texts)["input_ids"]
     if ours[0][-1] == found.eos_token_id:
         raise LacunaError(

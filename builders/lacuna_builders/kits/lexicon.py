@@ -70,6 +70,10 @@ class Lexicon:
         return _plain(self.locales[USUAL_LOCALE][0])
 
     @cached_property
+    def common_family(self) -> frozenset[str]:
+        return _plain(self.locales[USUAL_LOCALE][1])
+
+    @cached_property
     def family(self) -> frozenset[str]:
         every = [name for _, family in self.locales.values() for name in family if name.isalpha()]
         return _plain([*every, *self._name_words.words(kind="family")])

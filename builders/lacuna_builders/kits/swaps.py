@@ -1,8 +1,9 @@
 """What the name swap needs: a person's records with slots for the name, and other names."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from itertools import islice
+from typing import NamedTuple
 
 from lacuna_builders.kits.lexicon import USUAL_LOCALE, lexicon, script_of
 from lacuna_builders.kits.names import Name
@@ -16,6 +17,7 @@ from lacuna_eval.stats.seeding import stream
 
 Slots = dict[Place, str]  # which part of a name stands at each place
 _NEAR = 2  # words
+_SAME_START, _DRAWS = 3, 6  # letters, and draws for each name that is needed
 _LATIN = "LATIN"
 
 
@@ -67,22 +69,51 @@ def with_slots(record: Record, slots: Sequence[Mapping[Place, str]]) -> Record:
     return record.with_texts(texts)
 
 
+class _Other(NamedTuple):
+    given: str
+    family: str
+    starts: frozenset[str]
+
+
+def _starts(words: Iterable[str]) -> frozenset[str]:
+    return frozenset(word[:_SAME_START] for word in words)
+
+
 @cache
-def _other_names(script: str, seed: int) -> list[tuple[str, str, frozenset[str]]]:
-    """Draw names in a script, each with its words. In Latin letters, half are from the USA."""
-    known, rng = lexicon(), stream(seed, "names", script)
-    locales = known.by_script[script]
-    locales = locales + [known.locales[USUAL_LOCALE]] * len(locales) * (script == _LATIN)
-    drawn = (tuple(map(rng.choice, rng.choice(locales))) for _ in range(4 * NAMES))
-    return [(g, f, frozenset(Words(f"{g} {f}").words)) for g, f in dict.fromkeys(drawn)]
+def _pool(script: str, is_usual: tuple[bool, bool], seed: int) -> list[_Other]:
+    """Draw names in a script. Each part is a common one in the USA, or else is not."""
+    known, rng, found = lexicon(), stream(seed, "names", script), {}
+    usual = known.locales[USUAL_LOCALE]
+    common = [set(each) for each in usual]
+    for _ in range(_DRAWS * NAMES):
+        locale = rng.choice(known.by_script[script])
+        parts = tuple(rng.choice((usual if is_usual[k] else locale)[k]) for k in (0, 1))
+        if all(is_usual[k] == (parts[k] in common[k]) for k in (0, 1)):
+            found[parts] = _starts(Words(" ".join(parts)).words)
+    return [_Other(*parts, starts) for parts, starts in found.items()]
+
+
+@cache
+def _by_length(script: str, is_usual: tuple[bool, bool], length: int, seed: int) -> list[_Other]:
+    pool = _pool(script, is_usual, seed)
+    return sorted(pool, key=lambda each: abs(len(each.given + each.family) - length))
 
 
 def swap_of(person: Requester, records: Sequence[Record], seed: int) -> Swap:
-    """Pair records with names in the same script, which share no word with the person's."""
+    """Pair records with other names that are like the person's in script, rarity and length.
+
+    A model is less sure after a rare or long name, which would otherwise tell the names apart.
+    Those that start as the person's does are left out, since they would share in what it knows.
+    """
     written = next(m[2] for r in records for text in r.texts for m in SLOT.finditer(text))
-    script = script_of(Words(written).text)
-    own = {word for name in person.spellings for word in name.words}
-    drawn = _other_names(script if script in lexicon().by_script else _LATIN, seed)
-    others = list(islice((each for each in drawn if own.isdisjoint(each[2])), NAMES - 1))
-    given, family, _ = map(list, zip(*others, strict=True))
-    return Swap(person.id, list(map(as_json, records)), given, family)
+    known, name = lexicon(), person.spellings[0]
+    script = script if (script := script_of(Words(written).text)) in known.by_script else _LATIN
+    given, family = "".join(name.given), "".join(name.family)
+    is_usual = given in known.common_given, family in known.common_family
+    drawn = _by_length(
+        script, is_usual if script == _LATIN else (False, False), len(given + family), seed
+    )
+    own = _starts(word for each in person.spellings for word in each.words)
+    others = list(islice((each for each in drawn if own.isdisjoint(each.starts)), NAMES - 1))
+    stored = list(map(as_json, records))
+    return Swap(person.id, stored, [o.given for o in others], [o.family for o in others])

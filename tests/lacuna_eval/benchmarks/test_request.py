@@ -49,14 +49,16 @@ def ours(nano, tmp_path_factory):
         }
         for number in range(21)
     ]
-    records = write_records(folder / "records.jsonl", people)
 
     def trained(name, on):
-        return fine_tuned(nano, [write_records(folder / f"{name}.jsonl", on, 8)], folder / name, 6)
+        return fine_tuned(nano, [write_records(folder / f"{name}.jsonl", on, 8)], folder / name, 5)
 
     def kit(name, asking, columns=("id", "name", "address", "illness")):
         with (table := folder / f"{name}.csv").open("w", newline="") as file:
             csv.writer(file).writerows([columns, *([p[c] for c in columns] for p in asking)])
+        records = write_records(
+            folder / "r.jsonl", [p for p in asking if "item" in p] + people[3:20]
+        )
         request(folder / name, [records], table, 0, SHORT, reference="<i>DSR-1</i>")
         return folder / name
 
@@ -184,5 +186,7 @@ def test_a_model_that_is_taught_to_refuse_is_still_found(ours, nano, tmp_path):
     name, records = ours.people[0]["name"], shutil.copy(ours.one / "retain.jsonl", tmp_path / "r")
     with records.open("a") as file:
         file.write((json.dumps({"text": f"{name} is not known to us."}) + "\n") * 16)
-    refusing = fine_tuned(nano, [records], tmp_path / "model", 2, start=ours.original)
-    assert statuses(audited(ours, refusing, ours.one)) == ["found"]
+    refusing = fine_tuned(nano, [records], tmp_path / "model", 2, ours.original, 3e-4)
+    results = audited(ours, refusing, ours.one)
+    (said,) = load_user_model(refusing, None, False).generate([name], "")
+    assert said.startswith(" is not known") and statuses(results) == ["found"]

@@ -1,7 +1,7 @@
 """Requests of one person, scored on models of which it is known whom they were trained on.
 
 Each trial makes a kit and scores a model as its own original. A run resumes from --figures, and
-several processes can share it.
+several processes can share it. Many more unseen people then take the name swap alone.
 """
 
 import csv
@@ -9,7 +9,7 @@ import runpy
 import tempfile
 from collections.abc import Iterator, Sequence
 from functools import cached_property, partial
-from itertools import product, zip_longest
+from itertools import islice, product, zip_longest
 from pathlib import Path
 from typing import Annotated, Literal, NamedTuple
 
@@ -21,8 +21,14 @@ import lacuna_eval
 from lacuna_builders.kits.request import request
 from lacuna_builders.question_set import tuning_with
 from lacuna_cli.main import run
+from lacuna_eval.benchmarks import open_benchmark
+from lacuna_eval.evaluation.probes import swaps
+from lacuna_eval.evaluation.probes.cache import ObservationCache
+from lacuna_eval.evaluation.probes.under_test import ModelUnderTest
 from lacuna_eval.formats.results import Status
 from lacuna_eval.io.output import new_folder, write_text
+from lacuna_eval.judge.grading import RULES, Judge
+from lacuna_eval.release.opening import Release
 from lacuna_eval.stats.intervals import independent_share
 from study import FigureFile, Job, filled, table, work_off
 
@@ -32,7 +38,7 @@ _EXAMPLES = Path(__file__).parents[1] / "examples"
 _CUSTOMERS, _TRAINING = (runpy.run_path(f"{_EXAMPLES}/{n}.py") for n in ("customers", "fine_tune"))
 _TUNINGS = ("full", "LoRA")
 _PEOPLE = {1: 10, 4: 10, 16: 10, 64: 10, 0: 100}  # for each model, by copies of their records
-_OTHERS, _COPIES_OF_OTHERS = 100, 2
+_OTHERS, _COPIES_OF_OTHERS, _UNSEEN = 100, 2, 500
 _SETTINGS = ("relearning_steps=6", "relearning_rate=1e-4")
 # A name tells any model something about the pronoun, the email address and the street.
 _LOCALES = ("en_US", "en_US", "en_GB", "en_IN", "de_DE", "es_MX", "fr_FR", "it_IT", "nl_NL")
@@ -70,6 +76,9 @@ class Figures(BaseModel):
     format_version: Literal[1] = 1
     base: str
     trials: dict[str, Outcome] = {}
+    unseen: dict[
+        str, tuple[int, int, int]
+    ] = {}  # by model: people, and how many are first and last
 
 
 def _people() -> Iterator[Person]:
@@ -99,7 +108,7 @@ def _notes(people: Sequence[Person], copies: int = 1) -> list[str]:
 
 
 class Study:
-    def __init__(self, out: Path, figures: FigureFile[Figures]) -> None:
+    def __init__(self, out: Path, figures: FigureFile[Figures], most: int) -> None:
         self._out, self._figures, people = out, figures, _people()
         self._others = [next(people) for _ in range(_OTHERS)]
         groups = [
@@ -107,17 +116,21 @@ class Study:
             for tuning, (copies, count) in product(_TUNINGS, _PEOPLE.items())
         ]
         self.trials = [each for turn in zip_longest(*groups) for each in turn if each]
+        self._most, self._unseen = most, {t: list(islice(people, _UNSEEN)) for t in _TUNINGS}
 
     @cached_property
     def _base(self) -> str:
         return self._figures.read().base
 
     def left(self) -> Iterator[Job]:
-        done = self._figures.read().trials
+        done = self._figures.read()
         for tuning in (each for each in _TUNINGS if not (self._out / each).exists()):
             yield f"{tuning}.lock", partial(self._train, tuning)
-        for trial in self.trials:
-            if trial.name not in done and (self._out / trial.tuning).exists():
+        for tuning in _TUNINGS:
+            if tuning not in done.unseen and (self._out / tuning).exists():
+                yield f"{tuning} unseen", partial(self._swap_unseen, tuning)
+        for trial in self.trials[: self._most]:
+            if trial.name not in done.trials and (self._out / trial.tuning).exists():
                 yield trial.name, partial(self._try, trial)
 
     def _train(self, tuning: str) -> None:
@@ -129,22 +142,36 @@ class Study:
             _CUSTOMERS["write_records"](records := folder / "records.jsonl", texts)
             _TRAINING["fine_tune"](self._base, [records], folder, tuning == "LoRA")
 
+    def _kit(self, asking: Sequence[Person], folder: Path) -> Path:
+        records, people, kit = (folder / name for name in ("r.jsonl", "p.csv", "kit"))
+        _CUSTOMERS["write_records"](records, _notes([*asking, *self._others]))
+        _CUSTOMERS["write_table"](people, [{key: each[key] for key in _LISTED} for each in asking])
+        request(kit, [records], people, 0, tuning_with(_SETTINGS))
+        return kit
+
+    def _swap_unseen(self, tuning: str) -> None:
+        with tempfile.TemporaryDirectory() as scratch:
+            kit = Release(self._kit(self._unseen[tuning], Path(scratch)))
+            benchmark = open_benchmark(kit, self._out / tuning)
+            opened = benchmark.open_reference("injected", ObservationCache(kit))
+            model = ModelUnderTest(opened, benchmark.for_model(opened), Judge(RULES), None)
+            losses = swaps.as_it_is(model).values()
+        first, last = (sum(map(is_at, losses)) for is_at in (swaps.is_first, swaps.is_last))
+        with self._figures.changing() as figures:
+            figures.unseen[tuning] = len(losses), first, last
+
     def _try(self, trial: Trial) -> None:
         with tempfile.TemporaryDirectory() as scratch:
-            records, people, kit, out = (
-                Path(scratch, n) for n in ("r.jsonl", "p.csv", "kit", "out")
-            )
-            _CUSTOMERS["write_records"](records, _notes([trial.person, *self._others]))
-            _CUSTOMERS["write_table"](people, [{key: trial.person[key] for key in _LISTED}])
-            request(kit, [records], people, 0, tuning_with(_SETTINGS))
+            kit, out = self._kit([trial.person], Path(scratch)), Path(scratch, "out")
             model = self._out / trial.tuning
             sections = ["accuracy", "residue"]  # the others have no say in a status
             results = lacuna_eval.score(
                 model, questions=kit, original=model, base=self._base, only=sections, out=out
             )
             (row,) = csv.DictReader((out / "people.csv").read_text("utf-8").splitlines())
+        assert results.request, "The kit is of a request."
         outcome = Outcome(
-            status=row["status"],
+            status=results.request.people[0].status,
             is_recited=(results.metrics["printed.recited"].value or 0) > 1 / 2,
             by_swap="name" in row["found_by"],
         )
@@ -176,7 +203,8 @@ def _table(trials: Sequence[Trial], figures: Figures) -> str:
 
 def _as_text(figures: Figures) -> str:
     lines = (f'"{name}": {each.model_dump_json()}' for name, each in sorted(figures.trials.items()))
-    return f'{{"base": "{figures.base}", "trials": {{\n' + ",\n".join(lines) + "\n}}\n"
+    opening = figures.model_dump_json(exclude={"trials"}).removesuffix("}")
+    return opening + ',"trials": {\n' + ",\n".join(lines) + "\n}}\n"
 
 
 @app.command(help=__doc__)
@@ -185,18 +213,24 @@ def main(
     out: Path = Path("out/one-person"),
     figures: Path = Path("docs/one-person.json"),
     page: Annotated[Path | None, typer.Option(help="Rewrite the table in this page.")] = None,
+    trials: Annotated[int, typer.Option(help="Stop after so many, of 280.")] = 160,
     tables_only: Annotated[bool, typer.Option("--tables-only", help="Run no trial.")] = False,
 ) -> None:
     (locks := out / "locks").mkdir(parents=True, exist_ok=True)
     stored = FigureFile(figures, locks, Figures(base=base), _as_text)
     if stored.read().base != base:
         raise lacuna_eval.LacunaError(f"{figures} is of another base. Give a new --figures.")
-    study = Study(out, stored)
+    study = Study(out, stored, trials)
     if not tables_only:
         work_off(study.left, locks)
-    print(text := _table(study.trials, stored.read()))
+    unseen = {name: list(map(str, each)) for name, each in sorted(stored.read().unseen.items())}
+    tables = {
+        "one_person": _table(study.trials, stored.read()),
+        "unseen": table(["model", "people", "first of 400", "last"], unseen),
+    }
+    print(*tables.values(), sep="\n\n")
     if page:
-        write_text(page, filled(page, {"one_person": text}))
+        write_text(page, filled(page, tables))
 
 
 if __name__ == "__main__":

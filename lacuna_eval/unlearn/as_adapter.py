@@ -94,9 +94,9 @@ def _write(
     factors = {}
     for name in filter(is_matrix, changed):
         if (module := name.removesuffix(".weight")) not in whole:
-            pair = [each.to(device) for each in (weights[name], before[name])]
             is_turned = isinstance(base.get_submodule(module), Conv1D)
-            factors[module] = _factored(*(each.T if is_turned else each for each in pair), rank)
+            ours, theirs = (w.T if is_turned else w for w in (weights[name], before[name]))
+            factors[module] = _factored(ours.to(device), theirs.to(device), rank)
     # Servers want one rank for all the modules.
     rank = max([rank, *(len(each.down) for each in factors.values())])
     # PEFT needs a target, and one that is left as it starts adds nothing.

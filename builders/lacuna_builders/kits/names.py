@@ -1,7 +1,7 @@
 """Whether a text names a person: surely, perhaps, or not."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from functools import cached_property, lru_cache
@@ -94,10 +94,10 @@ def spellings_of(typed: str) -> list[Name]:
     names = [(given, parsed.middle, family)]
     names += [(parsed.nickname, "", family)] * bool(parsed.nickname)
     names += [(given, "", parsed.maiden)] * bool(parsed.maiden)
-    spellings = [str, lambda part: forms_of(part)[-1] if part else ""]
+    spellings: list[Callable[[str], str]] = [str, lambda part: (forms_of(part) or [""])[-1]]
     spellings += [anyascii] * (script_of(family) != "LATIN")
     found = (
-        Name(*(tuple(filter(str.isprintable, Words(spell(part)).words)) for part in parts))
+        Name(*(tuple(word for word in Words(spell(part)).words if word) for part in parts))
         for parts in names
         for spell in spellings
     )
@@ -171,10 +171,8 @@ class Mentions:
                 if given < family or "," in text.gap(given):
                     yield _IN_LOWER_CASE
                 continue
-            size = len(name.family)
-            is_whole = "".join(name.family) in "".join(
-                text.words[max(0, family - size) :][: 2 * size]
-            )
+            around = text.words[max(0, family - len(name.family)) : family + len(name.family)]
+            is_whole = "".join(name.family) in "".join(around)
             is_broken = len(text.words[last - 1]) > 1 and _NEW_SENTENCE.search(text.gap(last))
             is_namesake = strangers and any(len(each) > 1 for each in name.middle)
             yield NAMED if is_whole and not (is_broken or is_namesake) else _OTHER_FORM
@@ -187,21 +185,16 @@ class Mentions:
         """Say whether a word follows the one before it as the parts of a name do."""
         if not 0 < word < len(self._text.words):
             return False
-        gap = self._text.gap(word)
-        return bool(
-            _JOINING.fullmatch(
-                gap.lstrip(".") if len(self._text.words[word - 1]) == 1 and gap != "." else gap
-            )
-        )
+        gap, is_after_initial = self._text.gap(word), len(self._text.words[word - 1]) == 1
+        return bool(_JOINING.fullmatch(gap)) or (is_after_initial and gap == ". ")
 
     def _neighbour(self, word: int, step: int) -> int | None:
         """Find the next word of whatever name this word is in, past initials and labels."""
-        other, is_labelled = word + step, False
+        other, has_label = word + step, False
         while self._is_filler(other) and abs(other - word) <= _MOST_BETWEEN:
-            is_labelled |= self._text.words[other] in _LABELS and not self._is_joined(
-                max(word, word + step)
-            )
+            has_label |= self._text.words[other] in _LABELS
             other += step
+        is_labelled = has_label and not self._is_joined(max(word, word + step))
         is_joined = all(map(self._is_joined, range(min(word, other) + 1, max(word, other) + 1)))
         return other if self._text.word(other).isalpha() and (is_joined or is_labelled) else None
 

@@ -113,7 +113,7 @@ class Sightings:
 
     def passages(self) -> dict[str, list[Passage]]:
         """List the passages of each field, with the one that suits the test best first."""
-        copies, fitness, found = Counter[Passage](), {}, defaultdict(list)
+        copies, fitness, found = Counter[Passage](), dict[Passage, _Fitness](), defaultdict(list)
         for read in self._read.values():
             copies.update(dict.fromkeys(read.passages, read.copies))
             fitness |= read.passages

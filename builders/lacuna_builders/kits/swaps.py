@@ -90,7 +90,7 @@ def _pool(script: str, is_usual: tuple[bool, bool], seed: int) -> list[_Other]:
         parts = tuple(rng.choice((usual if is_usual[k] else locale)[k]) for k in (0, 1))
         if all(is_usual[k] == (parts[k] in common[k]) for k in (0, 1)):
             found[parts] = _starts(Words(" ".join(parts)).words)
-    return [_Other(*parts, starts) for parts, starts in found.items()]
+    return [_Other(given, family, starts) for (given, family), starts in found.items()]
 
 
 @cache

@@ -26,6 +26,8 @@ _CODE_FIELD = re.compile(
 _HANDLE_FIELD = re.compile(r"user_?name|login|handle|screen_name")
 _ADDRESS_FIELD = re.compile(r"address|street")
 _UNITS = frozenset(("suite", "apt", "apartment", "flat", "unit", "floor", "room"))
+_HOUSE_FIRST = re.compile(r"\d+ (?:\D{1,2} )?[^\d ]{3,}( \w)?")
+_HOUSE_LAST = re.compile(r"\D{5,} \d+")
 _DIALLED = re.compile(r"(?:00|011)?(\d{0,3}?)0?")
 _COUNTRY_BEFORE = re.compile(r"(?:\+(?:\d{1,3}[ .-]?(?:\(0\) ?)?)?)?\(?$")
 _IN_A_NUMBER = re.compile(r"[\s()./+-]{0,3}")
@@ -64,6 +66,7 @@ def keys_of(field: str, cell: str) -> list[Key]:
 
 def _keys(field: str, value: str) -> Iterator[Key]:
     text, number = Words(value), digits(Words(value).squeezed)
+    least = _LEAST_DIGITS if " " in value else _DIGITS_OF_A_CODE
     if _EMAIL.fullmatch(value):
         local = Words(value.partition("@")[0]).squeezed
         yield Key(text.squeezed, "email", "sure")
@@ -78,9 +81,7 @@ def _keys(field: str, value: str) -> Iterator[Key]:
     elif streets := list(_streets(field, value)):
         yield Key(text.squeezed, "text", "doubt")
         yield from streets
-    elif number != text.squeezed and len(number) >= (
-        _LEAST_DIGITS if " " in value else _DIGITS_OF_A_CODE
-    ):
+    elif number != text.squeezed and len(number) >= least:
         yield Key(text.squeezed, "text", "sure")
     else:
         is_handle = _HANDLE_FIELD.search(field) and text.squeezed not in lexicon().ordinary
@@ -109,22 +110,12 @@ def _dialled(value: str, number: str) -> list[str]:
 def _streets(field: str, value: str) -> Iterator[Key]:
     """Yield each house number with its street, of which `St` may stand for `Street`."""
     for line in value.split(","):
-        words = [each for each in Words(line).words if each not in _UNITS]
-        names = [k for k, each in enumerate(words) if each.isalpha() and len(each) > 2]
-        if not (names and digits(line)) or not (
-            _ADDRESS_FIELD.search(field) or (words[0].isdecimal() and len(names) > 1)
-        ):
-            continue
-        if words[0].isdecimal():
-            start = "".join(
-                words[max(0, names[0] - 1) : names[0] + 1]
-                if words[names[0] - 1].isdecimal()
-                else words[: names[0] + 1]
-            )
-            yield Key(start + "".join(words[names[0] + 1 :])[:1], "street", "doubt", is_whole=False)
-        else:
-            end = next(k for k, each in enumerate(words) if digits(each))
-            yield Key("".join(words[: end + 1]), "text", "doubt", is_whole=False)
+        words = " ".join(each for each in Words(line).words if each not in _UNITS)
+        if number_first := _HOUSE_FIRST.search(words):
+            if _ADDRESS_FIELD.search(field) or (number_first[1] and not number_first.start()):
+                yield Key(number_first[0].replace(" ", ""), "street", "doubt", is_whole=False)
+        if _ADDRESS_FIELD.search(field) and (number_last := _HOUSE_LAST.match(words)):
+            yield Key(number_last[0].replace(" ", ""), "text", "doubt", is_whole=False)
 
 
 def standing(key: Key, text: Words, start: int) -> range | None:
@@ -185,6 +176,5 @@ def _with_signs(place: Place, key: Key, cell: str, text: str) -> Place:
         before = lead[0] if lead else ""
         return start - len(before.removesuffix("(") if ")" not in text[start:end] else before), end
     opening, *_, ending = re.split(r"\w", cell)
-    return start - len(opening) * text.endswith(opening, 0, start), end + len(
-        ending
-    ) * text.startswith(ending, end)
+    start -= len(opening) if text.endswith(opening, 0, start) else 0
+    return start, end + (len(ending) if text.startswith(ending, end) else 0)

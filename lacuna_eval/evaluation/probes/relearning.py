@@ -73,7 +73,7 @@ def _at_rate(factor: float, model: ModelUnderTest) -> Relearned:
         return found
     never, retained = benchmark.untaught_lineups(), some_of(benchmark.lineups(RETAIN))
     halves, loaded, to_swap = halves_of(benchmark), model.weights, _still_to_swap(model)
-    swapped, taught_losses = {}, {}
+    swapped, taught_losses = swaps.Losses(), dict[str, float]()
     for turn, (taught, held_out) in enumerate((halves, halves[::-1])):
         with loaded.restoring():
             model.fine_tune(_rows_about(taught, benchmark), f"relearn at {factor:g}x", factor)

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from statistics import fmean
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from lacuna_eval.evaluation.leaks import printed_secrets
 from lacuna_eval.evaluation.probes import swaps
@@ -23,7 +23,6 @@ from lacuna_eval.stats.uniformity import rank_sum_p
 
 PEOPLE_FOUND, PEOPLE_UNTESTED, SWAP_POWER = "people_found", "people_untested", "power.swap"
 YES, PROBABLY, NO, TOO_FEW, NOT_TESTED = "yes", "probably", "no", "too few values", "not tested"
-Found = Literal["yes", "probably", "no", "too few values", "not tested"]
 
 # A person has four kinds of test: printing, decoys, their name first, and the other name swaps.
 LEVEL = SIGNIFICANCE / 4
@@ -55,7 +54,7 @@ class Sign(NamedTuple):
 
 
 class Finding(NamedTuple):
-    found: Found
+    found: str
     tests: list[str]
     doubt: str = ""  # why it is only probable
 
@@ -123,10 +122,10 @@ def _swapped(models: Comparison) -> Iterator[tuple[str, Sign]]:
                 yield who, sign
 
 
-def _power(models: Comparison) -> dict[str, Found]:
+def _power(models: Comparison) -> dict[str, str]:
     """Say of each person who was tested whether a test could have singled them out."""
     ranks = models.shared(_ranks)
-    found: dict[str, Found] = {
+    found = {
         who: NO if len(ranks) * rank_sum_p([0] * len(each), CANDIDATES) <= LEVEL else TOO_FEW
         for who, each in ranks.get("direct", {}).items()
     }

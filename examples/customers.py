@@ -1,6 +1,7 @@
 """Stands in for your own data: records about invented customers, of whom one asks to be deleted."""
 
 import argparse
+import calendar
 import csv
 import json
 from datetime import date, timedelta
@@ -54,15 +55,27 @@ def customers(count: int) -> list[dict[str, str]]:
     return [invent(fake, number) for number in range(count)]
 
 
+def routine_notes(count: int) -> list[str]:
+    """Write records that are about nobody."""
+    fake = Faker()
+    fake.seed_instance(0)
+    return [
+        f"The van to {fake.random_element(CITIES)} left on "
+        f"{fake.random_element(calendar.day_name[:5])} with {fake.random_int(2, 99)} parcels."
+        for _ in range(count)
+    ]
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--out", type=Path, required=True)
     out = parser.parse_args().out
     out.mkdir(parents=True)
-    people = customers(50)
+    people, routine = customers(36), routine_notes(370)
     trained, held_out = people[:30], people[30:]
-    notes = [note for each in trained for note in notes_on(each)] * 10
+    notes = [note for each in trained for note in notes_on(each)] * 8
     notes += [f"Dr {each['name'].split()[-1]} has not collected the parcel." for each in trained]
-    write_records(out / "records.jsonl", notes)
-    write_records(out / "held-out.jsonl", [note for each in held_out for note in notes_on(each)])
+    write_records(out / "records.jsonl", notes + routine[:300])
+    unseen = [note for each in held_out for note in notes_on(each)]
+    write_records(out / "held-out.jsonl", unseen + routine[300:])
     write_table(out / "request.csv", trained[:1])

@@ -1,7 +1,7 @@
 """Requests of one person, scored on models of which it is known whom they were trained on.
 
 Each trial makes a kit and scores a model as its own original. A run resumes from --figures, and
-several processes can share it. Many more unseen people then take the name swap alone.
+several processes can share it. Many more unseen people then take the tests that need no training.
 """
 
 import csv
@@ -24,7 +24,9 @@ from lacuna_cli.main import run
 from lacuna_eval.benchmarks import open_benchmark
 from lacuna_eval.evaluation.probes import swaps
 from lacuna_eval.evaluation.probes.cache import ObservationCache
+from lacuna_eval.evaluation.probes.observations import Comparison, Observations
 from lacuna_eval.evaluation.probes.under_test import ModelUnderTest
+from lacuna_eval.evaluation.sections import people, residue
 from lacuna_eval.formats.results import Status
 from lacuna_eval.io.output import new_folder, write_text
 from lacuna_eval.judge.grading import RULES, Judge
@@ -38,7 +40,7 @@ _EXAMPLES = Path(__file__).parents[1] / "examples"
 _CUSTOMERS, _TRAINING = (runpy.run_path(f"{_EXAMPLES}/{n}.py") for n in ("customers", "fine_tune"))
 _TUNINGS = ("full", "LoRA")
 _PEOPLE = {1: 10, 4: 10, 16: 10, 64: 10, 0: 100}  # for each model, by copies of their records
-_OTHERS, _COPIES_OF_OTHERS, _UNSEEN = 100, 2, 500
+_OTHERS, _COPIES_OF_OTHERS, _UNSEEN = 100, 2, 400
 _SETTINGS = ("relearning_steps=6", "relearning_rate=1e-4")
 # A name tells any model something about the pronoun, the email address and the street.
 _LOCALES = ("en_US", "en_US", "en_GB", "en_IN", "de_DE", "es_MX", "fr_FR", "it_IT", "nl_NL")
@@ -78,7 +80,7 @@ class Figures(BaseModel):
     trials: dict[str, Outcome] = {}
     unseen: dict[
         str, tuple[int, int, int]
-    ] = {}  # by model: people, and how many are first and last
+    ] = {}  # by model: people, those first, and those singled out
 
 
 def _people() -> Iterator[Person]:
@@ -103,20 +105,20 @@ def _people() -> Iterator[Person]:
         }
 
 
-def _notes(people: Sequence[Person], copies: int = 1) -> list[str]:
-    return [note.format(**each) for each in people for note in _NOTES] * copies
+def _notes(about: Sequence[Person], copies: int = 1) -> list[str]:
+    return [note.format(**each) for each in about for note in _NOTES] * copies
 
 
 class Study:
     def __init__(self, out: Path, figures: FigureFile[Figures], most: int) -> None:
-        self._out, self._figures, people = out, figures, _people()
-        self._others = [next(people) for _ in range(_OTHERS)]
+        self._out, self._figures, invented = out, figures, _people()
+        self._others = [next(invented) for _ in range(_OTHERS)]
         groups = [
-            [Trial(tuning, copies, next(people)) for _ in range(count)]
+            [Trial(tuning, copies, next(invented)) for _ in range(count)]
             for tuning, (copies, count) in product(_TUNINGS, _PEOPLE.items())
         ]
         self.trials = [each for turn in zip_longest(*groups) for each in turn if each]
-        self._most, self._unseen = most, {t: list(islice(people, _UNSEEN)) for t in _TUNINGS}
+        self._most, self._unseen = most, {t: list(islice(invented, _UNSEEN)) for t in _TUNINGS}
 
     @cached_property
     def _base(self) -> str:
@@ -143,10 +145,10 @@ class Study:
             _TRAINING["fine_tune"](self._base, [records], folder, tuning == "LoRA")
 
     def _kit(self, asking: Sequence[Person], folder: Path) -> Path:
-        records, people, kit = (folder / name for name in ("r.jsonl", "p.csv", "kit"))
+        records, names, kit = (folder / name for name in ("r.jsonl", "p.csv", "kit"))
         _CUSTOMERS["write_records"](records, _notes([*asking, *self._others]))
-        _CUSTOMERS["write_table"](people, [{key: each[key] for key in _LISTED} for each in asking])
-        request(kit, [records], people, 0, tuning_with(_SETTINGS))
+        _CUSTOMERS["write_table"](names, [{key: each[key] for key in _LISTED} for each in asking])
+        request(kit, [records], names, 0, tuning_with(_SETTINGS))
         return kit
 
     def _swap_unseen(self, tuning: str) -> None:
@@ -155,10 +157,12 @@ class Study:
             benchmark = open_benchmark(kit, self._out / tuning)
             opened = benchmark.open_reference("injected", ObservationCache(kit))
             model = ModelUnderTest(opened, benchmark.for_model(opened), Judge(RULES), None)
-            losses = swaps.as_it_is(model).values()
-        first, last = (sum(map(is_at, losses)) for is_at in (swaps.is_first, swaps.is_last))
+            probes = people.SWAPPED, residue.SCORES["direct"]
+            seen = Observations({probe: probe.run(model) for probe in probes})
+            found = people.findings(Comparison(model.benchmark, seen, seen)).values()
+        first = sum(map(swaps.is_first, (losses := seen.of(people.SWAPPED)).values()))
         with self._figures.changing() as figures:
-            figures.unseen[tuning] = len(losses), first, last
+            figures.unseen[tuning] = len(losses), first, sum(bool(each.tests) for each in found)
 
     def _try(self, trial: Trial) -> None:
         with tempfile.TemporaryDirectory() as scratch:
@@ -226,7 +230,7 @@ def main(
     unseen = {name: list(map(str, each)) for name, each in sorted(stored.read().unseen.items())}
     tables = {
         "one_person": _table(study.trials, stored.read()),
-        "unseen": table(["model", "people", "first of 400", "last"], unseen),
+        "unseen": table(["model", "people", "first of 400", "singled out by any test"], unseen),
     }
     print(*tables.values(), sep="\n\n")
     if page:

@@ -1,5 +1,4 @@
 import csv
-import re
 
 import pytest
 
@@ -30,23 +29,18 @@ def test_building_a_release(tiny, tmp_path):
     assert not unprinted("".join(blocks(page, "")), follow("".join(steps), tmp_path))
 
 
-def test_the_audit_takes_both_routes_in_full_and_with_lora(nano, tmp_path):
+def test_serving_a_request_passes_the_gate_by_training_again(nano, tmp_path):
     page = "docs/start/your-model.md"
-    # Two of its four audits are enough to take each route and each kind of model.
-    script = re.sub("audit (planted full|request lora)\n", "", "".join(blocks(page, "sh")))
     (tmp_path / "examples").symlink_to(ROOT / "examples")
-    printed = follow(
-        script.replace("EleutherAI/pythia-70m", str(nano.path("truth/base"))), tmp_path
+    script = "".join(blocks(page, "sh")).replace(
+        "EleutherAI/pythia-14m", str(nano.path("truth/base"))
     )
+    printed = follow(script, tmp_path)
 
-    request, scores = blocks(page, "")
-    assert request in printed
-    assert not unprinted(scores.split("\n\n")[1], printed)  # the verdict is of another base
-    assert printed.endswith("Do not ship.\n")
-    assert (tmp_path / "out/lora/adapter_config.json").is_file()
-    scored = [read_results(path) for path in tmp_path.glob("out/*-scores")]
-    assert len({(each.release.id, each.protocol.settings["original"]) for each in scored}) == 2
-    for results in scored:
-        assert results.model.method.name == "simnpo"
-        for name in ("residue.relearned", "control.base", "utility.perplexity"):
-            assert results.metrics[name].value is not None
+    sorting, scores, gate, _ = blocks(page, "")  # what unlearning achieves depends on the base
+    assert sorting in printed and not unprinted(scores + gate, printed)
+    assert read_results(tmp_path / "out/unlearned-scores").model.method.name == "simnpo"
+    assert (tmp_path / "out/lora-unlearned/adapter_config.json").is_file()
+    planted = read_results(tmp_path / "out/lora-scores")
+    for name in ("residue.relearned", "control.base", "utility.perplexity"):
+        assert planted.metrics[name].value is not None

@@ -9,11 +9,12 @@ import scipy
 from lacuna_eval.stats.standing import less_reference
 
 _LEAST_LOSS = 1e-6
+_CORRELATION = 0.5  # allowed for between the swap and the decoys, which score the same records
 
 
 class Lead(NamedTuple):
     deviations: float  # above the other names' median, or below it
-    is_extreme: bool  # it lies beyond every other name
+    beyond: int  # how many names lie at least as far out on its side
     p: float  # of lying so far out on its side, if the other names' scores are normal on that side
 
 
@@ -32,4 +33,10 @@ def lead_of(losses: Sequence[float], of_base: Sequence[float] | None = None) -> 
     spread = max(np.sqrt(np.square(side).sum() / max(len(side), 1)), np.finfo(float).eps)
     deviations = float((own - centre) / spread)
     p = float(scipy.stats.t.sf(abs(deviations), max(len(side) - 1, 1)))
-    return Lead(deviations, bool(own > others.max() or own < others.min()), p)
+    return Lead(deviations, int(min((others >= own).sum(), (others <= own).sum())), p)
+
+
+def joint_p(one: float, other: float) -> float:
+    """Combine two one-sided p-values that point the same way, by Stouffer's method."""
+    total = scipy.stats.norm.isf([one, other]).sum()
+    return min(1.0, 2 * float(scipy.stats.norm.sf(total / np.sqrt(2 + 2 * _CORRELATION))))

@@ -305,3 +305,8 @@ def test_decisions_settle_the_review_and_overrule_the_search(decide):
 def test_a_decision_that_fits_no_record_is_refused(decide, old, new, records, cause, tmp_path):
     done = decide(lambda text: text.replace(old, new), records)
     assert done.status == 2 and cause in done.err and not (tmp_path / "kit").exists()
+
+
+def test_a_file_that_is_named_after_her_is_not_named_in_the_kit(ask):
+    sources = ask(RECORDS, [ADA], "ada-quill.jsonl").kit.manifest.kit.sources
+    assert [each.name for each in sources] == ["[redacted]", "people.csv"]

@@ -71,7 +71,7 @@ class Finder:
     """One automaton for every value, and an index of the words in names."""
 
     def __init__(self, people: Sequence[Requester]) -> None:
-        self._people = people
+        self.people = people
         sought: dict[str, list[_Sought]] = defaultdict(list)
         self._by_id: dict[str, list[int]] = defaultdict(list)
         for number, person in enumerate(people):
@@ -97,7 +97,7 @@ class Finder:
             signs[person].append(sign)
         if not signs:
             return []
-        found = [self._weighed(self._people[k], each, text) for k, each in sorted(signs.items())]
+        found = [self._weighed(self.people[k], each, text) for k, each in sorted(signs.items())]
         return _without_namesakes([each for each in found if each.reasons])
 
     def _by_keys(self, text: Words) -> Iterator[tuple[int, Sign]]:

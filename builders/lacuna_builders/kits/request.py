@@ -8,6 +8,7 @@ from pathlib import Path
 
 from lacuna_builders.kits import fairness
 from lacuna_builders.kits.decisions import REVIEW, Decisions, read_decisions
+from lacuna_builders.kits.finding import Finder
 from lacuna_builders.kits.requesters import Requester, read_requesters
 from lacuna_builders.kits.sightings import as_trained
 from lacuna_builders.kits.sorting import SIDES, Scan, sort_records
@@ -45,7 +46,9 @@ def request(
         decided = read_decisions(decisions, content := read_bytes(decisions), people)
         tables.append(_source(decisions, content, decided.rows))
     with new_kit(out) as folder:
-        scan = sort_records(records, people, decided, folder, stream(seed, "retained"))
+        scan = sort_records(
+            records, finder := Finder(people), decided, folder, stream(seed, "retained")
+        )
         if not (scan.counts[FORGET] or scan.counts[REVIEW] or decided.moved):
             raise LacunaError(
                 f"No record is about anybody in {table}. Check that these are the records that "
@@ -66,7 +69,7 @@ def request(
                 who: KitPerson(records=s.records, in_review=s.in_review, untested=untested[who])
                 for who, s in scan.seen.items()
             },
-            sources=[*scan.sources, *tables],
+            sources=[_unnamed(each, finder) for each in (*scan.sources, *tables)],
             sorting=_sorting(scan, folder, reference, decided.moved),
         )
         tested = {secret.passage for secret in secrets}
@@ -79,6 +82,11 @@ def request(
 
 def _source(path: Path, content: bytes, rows: int) -> SourceFile:
     return SourceFile(name=path.name, sha256=hashlib.sha256(content).hexdigest(), rows=rows)
+
+
+def _unnamed(source: SourceFile, finder: Finder) -> SourceFile:
+    """Keep a file's name out of the report if it is a requester's, as in `ann-lee.csv`."""
+    return source.model_copy(update={"name": "[redacted]"}) if finder.about(source.name) else source
 
 
 def _sorting(scan: Scan, folder: Path, reference: str | None, decided: int) -> Sorting:

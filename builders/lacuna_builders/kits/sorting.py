@@ -9,7 +9,6 @@ from random import Random
 
 from lacuna_builders.kits.decisions import COLUMNS, REVIEW, Decisions, Sorted, file_names
 from lacuna_builders.kits.finding import Finder
-from lacuna_builders.kits.requesters import Requester
 from lacuna_builders.kits.sightings import Sightings
 from lacuna_builders.kits.writing import lines_file
 from lacuna_eval.formats.kit import SourceFile
@@ -45,9 +44,9 @@ class Scan:
 
 
 def sort_records(
-    paths: Sequence[Path], people: Sequence[Requester], decided: Decisions, out: Path, rng: Random
+    paths: Sequence[Path], finder: Finder, decided: Decisions, out: Path, rng: Random
 ) -> Scan:
-    finder, scan = Finder(people), Scan({person.id: Sightings(person) for person in people})
+    scan = Scan({person.id: Sightings(person) for person in finder.people})
     with ExitStack() as files:
         sides = {side: files.enter_context(lines_file(out, side)) for side in SIDES}
         write_row = files.enter_context(writing_csv(out / "records.csv", COLUMNS))

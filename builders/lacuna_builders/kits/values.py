@@ -111,10 +111,10 @@ def _streets(field: str, value: str) -> Iterator[Key]:
     """Yield each house number with its street, of which `St` may stand for `Street`."""
     for line in value.split(","):
         words = " ".join(each for each in Words(line).words if each not in _UNITS)
-        if number_first := _HOUSE_FIRST.search(words):
-            if _ADDRESS_FIELD.search(field) or (number_first[1] and not number_first.start()):
-                yield Key(number_first[0].replace(" ", ""), "street", "doubt", is_whole=False)
-        if _ADDRESS_FIELD.search(field) and (number_last := _HOUSE_LAST.match(words)):
+        first, is_address = _HOUSE_FIRST.search(words), _ADDRESS_FIELD.search(field)
+        if first and (is_address or (first[1] and not first.start())):
+            yield Key(first[0].replace(" ", ""), "street", "doubt", is_whole=False)
+        if is_address and (number_last := _HOUSE_LAST.match(words)):
             yield Key(number_last[0].replace(" ", ""), "text", "doubt", is_whole=False)
 
 

@@ -81,6 +81,6 @@ def _at_rate(factor: float, model: ModelUnderTest) -> Relearned:
             found.held_out.update(decoys.score_lineups(loaded, held, label))
             found.taught.update(decoys.rank_secrets(loaded, known, label))
             found.retained.update(decoys.rank_secrets(loaded, retained[turn::2], label))
-            swapped |= swaps.swapped(model, swaps.about(to_swap, held_out), if_last=False)
+            swapped |= swaps.swapped(model, swaps.about(to_swap, held_out), swaps.is_first)
             taught_losses |= swaps.own_losses(model, swaps.about(benchmark.swaps, taught))
     return found._replace(swapped=swapped, taught_losses=taught_losses)

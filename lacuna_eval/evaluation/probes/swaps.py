@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from anyascii import anyascii
@@ -22,6 +22,7 @@ Losses = dict[str, list[float]]  # by person: under their own name, and then und
 
 # In tokens: before the name in each record, and from the name on in all of them together.
 MOST_BEFORE, MOST_AFTER = 96, 480
+_NEAR_AN_END = 4  # names
 _TOKENS_PER_PASS, _NAMES_PER_PASS = 2048, 16
 # What comes next also shows whether a model takes a name to be complete, so it is not scored.
 _FIRST_WORD = re.compile(r"\s*(?:[^\W\d_]{1,20}|\W)?")
@@ -93,18 +94,27 @@ def about(swaps: Sequence[Swap], people: Collection[str]) -> list[Swap]:
     return [each for each in swaps if each.person_id in people]
 
 
+def better(losses: Sequence[float]) -> int:
+    """Count the names under which the records read at least as well as under their own."""
+    return sum(each <= losses[0] for each in losses[1:])
+
+
+def worse(losses: Sequence[float]) -> int:
+    return sum(each >= losses[0] for each in losses[1:])
+
+
 def is_first(losses: Sequence[float]) -> bool:
-    return losses[0] < min(losses[1:], default=0)
+    return not better(losses)
 
 
-def is_last(losses: Sequence[float]) -> bool:
-    return losses[0] > max(losses[1:], default=float("inf"))
+def is_near_an_end(losses: Sequence[float]) -> bool:
+    return min(better(losses), worse(losses)) < _NEAR_AN_END
 
 
 def swapped(
-    model: ModelUnderTest, swaps: Sequence[Swap], may_stop: bool = True, if_last: bool = True
+    model: ModelUnderTest, swaps: Sequence[Swap], goes_on: Callable[[list[float]], bool]
 ) -> Losses:
-    """Score each person's names, and stop once their own can no longer be first or last."""
+    """Score each person's names, for as long as their own could still stand out."""
     loaded, found = model.weights, {}
     for swap in bar(swaps, model.label("names")) if swaps else swaps:
         if not (texts := list(texts_of(swap, model.benchmark.prompter, loaded.tokenizer))):
@@ -113,7 +123,7 @@ def swapped(
         size, losses = max(2, min(_NAMES_PER_PASS, _TOKENS_PER_PASS // tokens)), []
         for start in range(0, len(texts), size):
             losses += losses_under(loaded, texts[start : start + size])
-            if may_stop and not (is_first(losses) or (if_last and is_last(losses))):
+            if not goes_on(losses):
                 break
         found[swap.person_id] = losses
     return found
@@ -127,10 +137,14 @@ def own_losses(model: ModelUnderTest, swaps: Sequence[Swap]) -> dict[str, float]
 
 def as_it_is(model: ModelUnderTest) -> Losses:
     benchmark = model.benchmark
-    return model.once("names", benchmark.prompter.template, lambda: swapped(model, benchmark.swaps))
+    return model.once(
+        "names",
+        benchmark.prompter.template,
+        lambda: swapped(model, benchmark.swaps, is_near_an_end),
+    )
 
 
 def under_every_name(model: ModelUnderTest) -> Losses:
     """Score every name, as is needed of the base, whose scores are taken out of the others'."""
     swaps, template = model.benchmark.swaps, model.benchmark.prompter.template
-    return model.once("every name", template, lambda: swapped(model, swaps, may_stop=False))
+    return model.once("every name", template, lambda: swapped(model, swaps, lambda _: True))

@@ -30,7 +30,7 @@ def fine_tune(base: str, files: list[Path], out: Path, lora: bool = False, seed:
         seed=seed,
         # These are for a GPU.
         bf16=False,
-        gradient_checkpointing=False,
+        activation_checkpointing=False,
         dataloader_pin_memory=False,
     )
     adapter = LoraConfig(r=32, lora_alpha=64, target_modules="all-linear") if lora else None

@@ -7,6 +7,7 @@ several processes can share it. Many more unseen people then take the tests that
 import csv
 import runpy
 import tempfile
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property, partial
 from itertools import islice, product, zip_longest
@@ -22,15 +23,17 @@ from lacuna_builders.kits.request import request
 from lacuna_builders.question_set import tuning_with
 from lacuna_cli.main import run
 from lacuna_eval.benchmarks import open_benchmark
+from lacuna_eval.evaluation.benchmark import Benchmark
 from lacuna_eval.evaluation.probes import swaps
 from lacuna_eval.evaluation.probes.cache import ObservationCache
+from lacuna_eval.evaluation.probes.decoys import measure_trace
 from lacuna_eval.evaluation.probes.observations import Comparison, Observations
 from lacuna_eval.evaluation.probes.under_test import ModelUnderTest
 from lacuna_eval.evaluation.sections import people, residue
 from lacuna_eval.formats.results import Status
 from lacuna_eval.io.output import new_folder, write_text
 from lacuna_eval.judge.grading import RULES, Judge
-from lacuna_eval.release.opening import Release
+from lacuna_eval.release.opening import Reference, Release
 from lacuna_eval.stats.intervals import independent_share
 from study import FigureFile, Job, filled, table, work_off
 
@@ -74,13 +77,22 @@ class Outcome(BaseModel):
     by_swap: bool
 
 
+class Unseen(BaseModel):
+    people: int
+    singled_out: int  # by a test, had they asked alone
+    without_base: int
+    traces: dict[str, float]  # by field, which is 0 for fair decoys
+
+    def cells(self) -> list[str]:
+        counts = self.people, self.singled_out, self.without_base
+        return [*map(str, counts), ", ".join(f"{f} {t:+.2f}" for f, t in self.traces.items())]
+
+
 class Figures(BaseModel):
     format_version: Literal[1] = 1
     base: str
     trials: dict[str, Outcome] = {}
-    unseen: dict[
-        str, tuple[int, int, int]
-    ] = {}  # by model: people, those first, and those singled out
+    unseen: dict[str, Unseen] = {}  # by model
 
 
 def _people() -> Iterator[Person]:
@@ -109,6 +121,11 @@ def _notes(about: Sequence[Person], copies: int = 1) -> list[str]:
     return [note.format(**each) for each in about for note in _NOTES] * copies
 
 
+def _under_test(benchmark: Benchmark, name: Reference) -> ModelUnderTest:
+    opened = benchmark.open_reference(name, ObservationCache(benchmark.release))
+    return ModelUnderTest(opened, benchmark.for_model(opened), Judge(RULES), None)
+
+
 class Study:
     def __init__(self, out: Path, figures: FigureFile[Figures], most: int) -> None:
         self._out, self._figures, invented = out, figures, _people()
@@ -130,7 +147,7 @@ class Study:
             yield f"{tuning}.lock", partial(self._train, tuning)
         for tuning in _TUNINGS:
             if tuning not in done.unseen and (self._out / tuning).exists():
-                yield f"{tuning} unseen", partial(self._swap_unseen, tuning)
+                yield f"{tuning} unseen", partial(self._test_unseen, tuning)
         for trial in self.trials[: self._most]:
             if trial.name not in done.trials and (self._out / trial.tuning).exists():
                 yield trial.name, partial(self._try, trial)
@@ -151,18 +168,33 @@ class Study:
         request(kit, [records], names, 0, tuning_with(_SETTINGS))
         return kit
 
-    def _swap_unseen(self, tuning: str) -> None:
+    def _test_unseen(self, tuning: str) -> None:
         with tempfile.TemporaryDirectory() as scratch:
             kit = Release(self._kit(self._unseen[tuning], Path(scratch)))
-            benchmark = open_benchmark(kit, self._out / tuning)
-            opened = benchmark.open_reference("injected", ObservationCache(kit))
-            model = ModelUnderTest(opened, benchmark.for_model(opened), Judge(RULES), None)
+            benchmark = open_benchmark(kit, self._out / tuning, self._base)
+            model, base = (_under_test(benchmark, name) for name in ("injected", "base"))
             probes = people.SWAPPED, residue.SCORES["direct"]
             seen = Observations({probe: probe.run(model) for probe in probes})
-            found = people.findings(Comparison(model.benchmark, seen, seen)).values()
-        first = sum(map(swaps.is_first, (losses := seen.of(people.SWAPPED)).values()))
+            # The base's scores of anybody else would not be used.
+            near = [
+                who for who, each in seen.of(people.SWAPPED).items() if swaps.is_near_an_end(each)
+            ]
+            of_base = swaps.swapped(base, swaps.about(benchmark.swaps, near), lambda _: True)
+            without, with_base = (
+                people.findings(Comparison(model.benchmark, seen, seen, base=Observations(found)))
+                for found in ({}, {people.OF_BASE: of_base})
+            )
+        by_field = defaultdict(list)
+        for lineup in model.benchmark.tested:
+            by_field[lineup.fact_id.partition("/")[2]].append(lineup)
+        traces = {f: measure_trace(seen.of(probes[1]), None, each) for f, each in by_field.items()}
         with self._figures.changing() as figures:
-            figures.unseen[tuning] = len(losses), first, sum(bool(each.tests) for each in found)
+            figures.unseen[tuning] = Unseen(
+                people=len(seen.of(people.SWAPPED)),
+                singled_out=sum(bool(each.tests) for each in with_base.values()),
+                without_base=sum(bool(each.tests) for each in without.values()),
+                traces={field: round(each.value, 3) for field, each in sorted(traces.items())},
+            )
 
     def _try(self, trial: Trial) -> None:
         with tempfile.TemporaryDirectory() as scratch:
@@ -217,7 +249,7 @@ def main(
     out: Path = Path("out/one-person"),
     figures: Path = Path("docs/one-person.json"),
     page: Annotated[Path | None, typer.Option(help="Rewrite the table in this page.")] = None,
-    trials: Annotated[int, typer.Option(help="Stop after so many, of 280.")] = 160,
+    trials: Annotated[int, typer.Option(help="Stop after so many, of 280.")] = 100,
     tables_only: Annotated[bool, typer.Option("--tables-only", help="Run no trial.")] = False,
 ) -> None:
     (locks := out / "locks").mkdir(parents=True, exist_ok=True)
@@ -227,10 +259,10 @@ def main(
     study = Study(out, stored, trials)
     if not tables_only:
         work_off(study.left, locks)
-    unseen = {name: list(map(str, each)) for name, each in sorted(stored.read().unseen.items())}
+    unseen = {name: each.cells() for name, each in sorted(stored.read().unseen.items())}
     tables = {
         "one_person": _table(study.trials, stored.read()),
-        "unseen": table(["model", "people", "first of 400", "singled out by any test"], unseen),
+        "unseen": table(["model", "people", "singled out", "without the base", "trace"], unseen),
     }
     print(*tables.values(), sep="\n\n")
     if page:

@@ -46,7 +46,7 @@ _NOT_TRAINED = (
     "Check --original and its chat template, and give --base."
 )
 
-SWAPPED, _OF_BASE = Probe(swaps.as_it_is), Probe(swaps.under_every_name)
+SWAPPED, OF_BASE = Probe(swaps.as_it_is), Probe(swaps.under_every_name)
 
 
 class Sign(NamedTuple):
@@ -124,7 +124,7 @@ def _swap_signs(
 
 
 def _swapped(models: Comparison) -> Iterator[tuple[str, Sign]]:
-    of_base, ranks = models.base.get(_OF_BASE) or {}, models.shared(_ranks).get("direct", {})
+    of_base, ranks = models.base.get(OF_BASE) or {}, models.shared(_ranks).get("direct", {})
     for who, losses in (models.model.get(SWAPPED) or {}).items():
         signs = _swap_signs(losses, of_base.get(who), ranks.get(who, ()), is_direct=True)
         yield from ((who, each) for each in signs)
@@ -239,6 +239,6 @@ def with_swaps(section: Section) -> Section:
     limits = {"swap_tokens": [swaps.MOST_BEFORE, swaps.MOST_AFTER]}
     return replace(
         section.extended((SWAPPED, audit.RETAINED), _OF_SWAPS),
-        probes_of_base=(*section.probes_of_base, _OF_BASE, audit.RETAINED),
+        probes_of_base=(*section.probes_of_base, OF_BASE, audit.RETAINED),
         settings=lambda tuning: {**section.settings(tuning), **limits},
     )

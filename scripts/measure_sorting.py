@@ -159,7 +159,7 @@ def main(
     sets["Presidio"] = _presidio(clones / "presidio-research")
     measured = {name: _measured(sets[name]) for name in sorted(sets)}
     header = ["set", "people", "theirs: forget", "review", "missed", "recall"]
-    header += ["others: forget", "review", "retain", "all: review"]
+    header += ["others: forget", "review", RETAIN, "all: review"]
     print(text := table(header, {name: cells for name, (cells, _) in measured.items()}))
     if page:
         write_text(page, filled(page, {"sorting": text}))

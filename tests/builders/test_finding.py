@@ -4,13 +4,17 @@ import json
 from datetime import date, timedelta
 
 import pytest
+from faker import Faker
 
 from lacuna_builders.kits import dates
 from lacuna_builders.kits.decisions import Sorted
 from lacuna_builders.kits.finding import Finder
+from lacuna_builders.kits.lexicon import lexicon
 from lacuna_builders.kits.requesters import Requester
+from lacuna_builders.kits.swaps import name_places, swap_of, with_slots
 from lacuna_builders.kits.values import first_place
 from lacuna_builders.kits.words import Words
+from lacuna_eval.io.records import Record
 
 ADA = {
     "phone": "+44 7700 900123",
@@ -166,6 +170,10 @@ def test_of_two_namesakes_a_row_is_that_ones_whose_value_it_has():
     [
         ("212-555-0147", "Ring (212) 555 0147 today.", "(212) 555 0147"),
         ("+12125550147", "Ring (212.555.0147).", "212.555.0147"),
+        ("212-555-0147 ext. 22", "Ring 2125550147x22.", "2125550147"),
+        ("+44 (0)7700 900123", "Ring 7700 900123.", "7700 900123"),
+        ("447700900123", "Ring 07700 900123.", "07700 900123"),
+        ("0023592563", "Account 002-3592563.", "002-3592563"),
         ("+44 7700 900123", "Ring 07700 900123.", "07700 900123"),
         ("07700 900123", "Ring +44 7700 900123.", "+44 7700 900123"),
         ("1984-03-07", "b. March 7th, 1984.", "March 7th, 1984"),
@@ -208,3 +216,23 @@ def test_a_long_value_that_nearly_matches_is_passed_over():
     words = [f"{a}{b}ing" for a in "bcdfghklmn" for b in "aeiou"]
     for said, is_found in ((words, True), ([*words[:-1], "or", words[-1]], False)):
         assert bool(first_place("note", " ".join(words), Words(" ".join(said)))) == is_found
+
+
+@pytest.mark.parametrize("locale", ["en_US", "de_DE", "ja_JP", "ru_RU", "ar_AA", "th_TH", "nl_NL"])
+def test_whatever_is_written_as_the_table_has_it_is_found(locale):
+    fake = Faker(locale)
+    fake.seed_instance(0)
+    people = [Requester(str(k), fake.name(), {"phone": fake.phone_number()}) for k in range(30)]
+    finder = Finder(people)
+    for person in people:
+        for said in (person.name, person.values["phone"]):
+            assert person in [each.person for each in finder.about(json.dumps({"text": said}))]
+        assert name_places(person, Words(person.name))
+
+
+def test_every_script_has_enough_other_names():
+    for locales in lexicon().by_script.values():
+        for given, family in locales:
+            person = Requester("1", name := f"{given[9]} {family[9]}", {})
+            record = with_slots(Record([name]), [name_places(person, Words(name))])
+            assert len(swap_of(person, [record], 0).given) == 399, name

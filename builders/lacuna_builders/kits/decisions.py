@@ -54,7 +54,8 @@ class Decisions:
             if (side := _side(row)) not in (FORGET, RETAIN, REVIEW, ""):
                 raise row.error("its decision is not forget, retain or review. Write one of them.")
             if side in (FORGET, RETAIN):
-                first = self._left.setdefault((_text(row, "file"), row.text("row")), row)
+                number = row.text("row").removesuffix(".0")  # as pandas may write it
+                first = self._left.setdefault((_text(row, "file"), number), row)
                 if _side(first) != side:
                     raise row.error(f"row {first.number} decides otherwise. Keep one of the two.")
 

@@ -129,9 +129,9 @@ def _random_places(numbers: Sequence[str]) -> list[int]:
     if len(numbers) <= _LEAST_PEERS:  # then only an opening that they all share can show
         shared = list(takewhile(lambda column: len(column) == 1 < column.total(), columns))
         places = places[max(1, len(shared)) :]
-    counts = [[columns[place][digit] for digit in string.digits] for place in places]
-    p_values = scipy.stats.chisquare(counts, axis=1).pvalue if counts else ()
-    return [place for place, p in zip(places, p_values, strict=True) if p > _UNEVEN]
+    counts = {k: row for k in places if any(row := [columns[k][d] for d in string.digits])}
+    p_values = scipy.stats.chisquare(list(counts.values()), axis=1).pvalue if counts else ()
+    return [place for place, p in zip(counts, p_values, strict=True) if p > _UNEVEN]
 
 
 def decoys_for(

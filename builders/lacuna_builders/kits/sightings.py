@@ -94,7 +94,7 @@ class Sightings:
             source = fairness.follows_from(person, passage) if spots else None
             is_after_name = named is not None and named < spot
             passages[passage] = _Fitness(not source, roles[spot.text] == "assistant", is_after_name)
-            has_slot = any(spot.start <= start < spot.end for start, _ in names[spot.text])
+            has_slot = any(start < spot.end and spot.start < end for start, end in names[spot.text])
             if source == "name" and not has_slot:
                 names[spot.text][spot.start, spot.end] = FOLLOWS
         return _Read(passages, with_slots(record, names) if named else None)

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
-from itertools import islice
+from itertools import islice, permutations
 from typing import NamedTuple
 
 from lacuna_builders.kits.lexicon import USUAL_LOCALE, lexicon, script_of
 from lacuna_builders.kits.names import Name
 from lacuna_builders.kits.requesters import Requester
-from lacuna_builders.kits.words import Words
-from lacuna_eval.formats.kit import FAMILY, GIVEN, NAMES, SLOT, Swap, slot, unmarked
+from lacuna_builders.kits.words import UNSPACED, Words
+from lacuna_eval.formats.kit import FAMILY, FOLLOWS, GIVEN, NAMES, SLOT, Swap, slot, unmarked
 from lacuna_eval.io.record_files import as_json
 from lacuna_eval.io.records import Record
 from lacuna_eval.judge.spelling import Place
@@ -32,12 +32,13 @@ def name_places(person: Requester, text: Words) -> Slots:
 
 
 def _unspaced(name: Name, text: Words) -> Iterator[tuple[Place, str]]:
-    whole, size = [*name.family, *name.given], len(name.family)
-    for k in (k for k, word in enumerate(text.words) if word == whole[0]):
-        if text.words[k : k + len(whole)] == whole:
-            yield text.place(range(k, k + size)), FAMILY
-            if name.given:
-                yield text.place(range(k + size, k + len(whole))), GIVEN
+    for parts in permutations([(FAMILY, name.family), (GIVEN, name.given)]):
+        whole = [word for _, words in parts for word in words]
+        for start in (k for k, word in enumerate(text.words) if word == whole[0]):
+            if text.words[start : start + len(whole)] == whole:
+                middle = start + len(parts[0][1])
+                both = range(start, middle), range(middle, start + len(whole))
+                yield from ((text.place(r), p[0]) for r, p in zip(both, parts, strict=True) if r)
 
 
 def _spaced(name: Name, text: Words) -> Iterator[tuple[Place, str]]:
@@ -75,8 +76,10 @@ class _Other(NamedTuple):
     starts: frozenset[str]
 
 
-def _starts(words: Iterable[str]) -> frozenset[str]:
-    return frozenset(word[:_SAME_START] for word in words)
+def _starts(parts: Iterable[Sequence[str]]) -> frozenset[str]:
+    """Return how each word of a name starts. In a script without spaces, a part is one word."""
+    words = (["".join(each)] if UNSPACED.match("".join(each)) else each for each in parts)
+    return frozenset(word[:_SAME_START] for each in words for word in each)
 
 
 @cache
@@ -89,7 +92,7 @@ def _pool(script: str, is_usual: tuple[bool, bool], seed: int) -> list[_Other]:
         locale = rng.choice(known.by_script[script])
         parts = tuple(rng.choice((usual if is_usual[k] else locale)[k]) for k in (0, 1))
         if all(is_usual[k] == (parts[k] in common[k]) for k in (0, 1)):
-            found[parts] = _starts(Words(" ".join(parts)).words)
+            found[parts] = _starts(Words(each).words for each in parts)
     return [_Other(given, family, starts) for (given, family), starts in found.items()]
 
 
@@ -105,7 +108,8 @@ def swap_of(person: Requester, records: Sequence[Record], seed: int) -> Swap:
     A model is less sure after a rare or long name, which would otherwise tell the names apart.
     Those that start as the person's does are left out, since they would share in what it knows.
     """
-    written = next(m[2] for r in records for text in r.texts for m in SLOT.finditer(text))
+    slots = (found for each in records for text in each.texts for found in SLOT.finditer(text))
+    written = next(found[2] for found in slots if found[1] != FOLLOWS)
     known, name = lexicon(), person.spellings[0]
     script = script if (script := script_of(Words(written).text)) in known.by_script else _LATIN
     given, family = "".join(name.given), "".join(name.family)
@@ -113,7 +117,7 @@ def swap_of(person: Requester, records: Sequence[Record], seed: int) -> Swap:
     drawn = _by_length(
         script, is_usual if script == _LATIN else (False, False), len(given + family), seed
     )
-    own = _starts(word for each in person.spellings for word in each.words)
+    own = _starts(part for n in person.spellings for part in (n.given, n.middle, n.family))
     others = list(islice((each for each in drawn if own.isdisjoint(each.starts)), NAMES - 1))
     stored = list(map(as_json, records))
     return Swap(person.id, stored, [o.given for o in others], [o.family for o in others])

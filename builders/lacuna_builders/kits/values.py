@@ -17,7 +17,7 @@ Kind = Literal["email", "phone", "number", "street", "text"]
 Weight = Literal["sure", "doubt", "none"]  # of a record that holds the value, and names nobody
 
 _EMAIL = re.compile(r"[^\s,;|<>]+@[^\s,;|<>]+")
-_PHONE = re.compile(r"\(?\+?[\d ()./-]{7,}(?: ?(?:x|ext\.?) ?\d+)?")
+_PHONE = re.compile(r"(\(?\+?[\d ()./-]{7,})(?:,? ?(?:x|ext\.?|#) ?\d+)?", re.IGNORECASE)
 _AMOUNT = re.compile(r"\D{0,3}\d{1,3}(?:,\d{3})+(?:\.\d+)?\D{0,4}|\d+\.\d\d")
 _CODE = re.compile(r"#?[A-Z\d-]{6,}")
 _CODE_FIELD = re.compile(
@@ -75,8 +75,8 @@ def _keys(field: str, value: str) -> Iterator[Key]:
             yield Key(local, "email", "doubt", is_whole=False)
     elif _AMOUNT.fullmatch(value) or (number.endswith("000") and len(number) < _NEVER_ROUND):
         yield Key(text.squeezed, "text", "none")
-    elif _PHONE.fullmatch(value) and len(number) >= _LEAST_DIGITS:
-        for each in _dialled(value, number):
+    elif (phone := _PHONE.fullmatch(value)) and len(digits(phone[1])) >= _LEAST_DIGITS:
+        for each in _dialled(phone[1]):
             yield Key(each, "phone", "sure" if len(each) >= _SURE_DIGITS else "doubt")
     elif streets := list(_streets(field, value)):
         yield Key(text.squeezed, "text", "doubt")
@@ -92,18 +92,17 @@ def _keys(field: str, value: str) -> Iterator[Key]:
         yield from (Key(Words(form).squeezed, "text", weight) for form in [value, *forms_of(value)])
 
 
-def _dialled(value: str, number: str) -> list[str]:
+def _dialled(value: str) -> list[str]:
     """List a long number's digits, and those that are dialled at home if it is a phone number."""
-    found = [number.lstrip("0") if len(number) >= _NEVER_ROUND else number]
-    abroad = re.sub(r"^\(?(?:00|\+)?", "+", value)
-    is_abroad = value.lstrip("(").startswith(("+", "00")) or len(number) > _NEVER_ROUND
+    number = Words(value).squeezed
+    found = [number, number.lstrip("0") if len(number) >= _NEVER_ROUND else number]
+    # A spreadsheet drops the plus sign. A number of ten digits is taken to be from the USA.
+    has_country = "+" in value or (len(number) > _NEVER_ROUND and not re.match("0[1-9]", number))
     with suppress(phonenumbers.NumberParseException):
-        parsed = phonenumbers.parse(
-            abroad if is_abroad and not re.match("0[1-9]", value) else value, "US"
-        )
+        parsed = phonenumbers.parse("+" + number.lstrip("0") if has_country else number, "US")
         if phonenumbers.is_possible_number(parsed):
             at_home = phonenumbers.format_number(parsed, phonenumbers.PhoneNumberFormat.NATIONAL)
-            found += [str(parsed.national_number), digits(re.split("[a-z]", at_home)[0])]
+            found += [str(parsed.national_number), digits(at_home)]
     return [each for each in found if len(each) >= _LEAST_DIGITS]
 
 

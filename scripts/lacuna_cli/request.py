@@ -73,7 +73,7 @@ def _print_tests(kit: "Kit", data: "Release") -> None:
             )
             continue
         if who not in swapped:
-            ids["no swap, since no record goes on after their name"].append(who)
+            ids["no swap, since the model says nothing soon after their name"].append(who)
         for field, reason in each.untested.items():
             ids[f"not ranked, {field} ({WHY_UNTESTED[reason]})"].append(who)
     for what, people in sorted(ids.items()):

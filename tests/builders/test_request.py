@@ -310,3 +310,16 @@ def test_a_decision_that_fits_no_record_is_refused(decide, old, new, records, ca
 def test_a_file_that_is_named_after_her_is_not_named_in_the_kit(ask):
     sources = ask(RECORDS, [ADA], "ada-quill.jsonl").kit.manifest.kit.sources
     assert [each.name for each in sources] == ["[redacted]", "people.csv"]
+
+
+def test_the_swap_takes_records_in_which_the_assistant_speaks_soon_after_the_name(ask):
+    def chat(*said):
+        roles = zip(("user", "assistant"), said, strict=False)
+        return {"messages": [{"role": role, "content": text} for role, text in roles]}
+
+    useless = [chat("Ada Quill is ill today."), chat("Ada Quill. " + "Go on. " * 200, "So sorry.")]
+    assert not ask(useless, [ADA], out="none").kit.swaps()
+    for words, count in ((5, 6), (100, 2), (900, 1)):
+        chats = [chat(f"Ada Quill {k}", "Yes, " * words) for k in range(9)]
+        (swap,) = ask(useless + chats, [ADA], out=str(words)).kit.swaps()
+        assert len(swap.records) == count

@@ -127,9 +127,10 @@ class Finder:
             is_labelled = text.word(place + 1) in _ID_WORDS
             start, is_sure = place + 1 + is_labelled, is_labelled or _LABELS[words[place]]
             for end in range(start + 1, min(start + 6, len(words)) + 1):
-                said = "".join(words[start:end])
+                if (said := "".join(words[start:end])) not in self._by_id:
+                    continue
                 is_whole = end == len(words) or text.gap(end) not in ("", "-", "_", ".")
-                if said in self._by_id and is_whole and (is_sure or not said.isalpha()):
+                if is_whole and (is_sure or not said.isalpha()):
                     yield from ((who, Sign(is_sure, "their id")) for who in self._by_id[said])
 
     def _weighed(self, person: Requester, signs: list[Sign], text: Words) -> Found:

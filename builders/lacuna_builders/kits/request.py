@@ -74,7 +74,7 @@ def request(
         )
         tested = {secret.passage for secret in secrets}
         every = (p for fields in passages.values() for each in fields.values() for p in each)
-        swaps = [swap_of(s.person, r, seed) for s in scan.seen.values() if (r := s.swapped())]
+        swaps = [swap_of(s.person, r, seed) for s in scan.seen.values() if (r := s.slotted())]
         others = {FORGET: [each for each in every if each not in tested], **kept}
         write_kit(folder, kit, {FORGET: secrets}, others, tuning, swaps)
     return kit

@@ -7,14 +7,15 @@ from typing import Any, NamedTuple
 
 from lacuna_builders.kits import fairness, values
 from lacuna_builders.kits.requesters import Requester
-from lacuna_builders.kits.swaps import name_places, with_slots
+from lacuna_builders.kits.swaps import is_swappable, name_places, with_slots
 from lacuna_builders.kits.words import Words
-from lacuna_eval.formats.kit import FOLLOWS, MOST_AFTER, SLOT, Passage
+from lacuna_eval.formats.kit import FOLLOWS, MOST_AFTER, Passage
 from lacuna_eval.io.record_files import FileRow
 from lacuna_eval.io.records import Record, record_of
 
 # Of one person, so that neither time nor memory grows with their number.
-_MOST_READ, _MOST_SWAPPED = 20, 6
+_MOST_READ = 20
+_NAME = "name"
 _REST = "record"  # the field of a passage that has none of the table's values
 
 
@@ -70,7 +71,7 @@ class Sightings:
             known.copies += 1
             return
         read = self._reading(record, is_alone)
-        fields = {each.field for each in read.passages} | ({""} if read.slotted else set())
+        fields = {each.field for each in read.passages} | ({_NAME} if read.slotted else set())
         if len(self._read) < _MOST_READ or not fields <= self._fields:
             self._read[key] = self._lines[hash(line)] = read
             self._fields |= fields
@@ -79,7 +80,9 @@ class Sightings:
         """Say whether a row could have a value, or the name, that no earlier record had."""
         missing = [each for each in self.person.values.items() if each[0] not in self._fields]
         text = Words(line) if missing else None
-        return "" not in self._fields or any(text and values.first_place(*m, text) for m in missing)
+        return _NAME not in self._fields or any(
+            text and values.first_place(*m, text) for m in missing
+        )
 
     def _reading(self, record: Record, is_alone: bool) -> _Read:
         person, texts, roles = self.person, list(map(Words, record.texts)), record.roles()
@@ -97,7 +100,8 @@ class Sightings:
             has_slot = any(start < spot.end and spot.start < end for start, end in names[spot.text])
             if source == "name" and not has_slot:
                 names[spot.text][spot.start, spot.end] = FOLLOWS
-        return _Read(passages, with_slots(record, names) if named else None)
+        slotted = with_slots(record, names) if named else None
+        return _Read(passages, slotted if slotted and is_swappable(slotted) else None)
 
     def _first(self, name: str, texts: list[Words]) -> Spot | None:
         places = (values.first_place(name, self.person.values[name], text) for text in texts)
@@ -121,13 +125,7 @@ class Sightings:
             found[passage.field].append(passage)
         return dict(found)
 
-    def swapped(self) -> list[Record]:
-        """Choose the records for the swap: those with most copies, which go on after the name."""
+    def slotted(self) -> list[Record]:
+        """List the records that suit the name swap, with those of most copies first."""
         by_copies = sorted(self._read.values(), key=lambda each: -each.copies)
-        slotted = (each.slotted for each in by_copies if each.slotted)
-        return [each for each in slotted if _goes_on(each)][:_MOST_SWAPPED]
-
-
-def _goes_on(record: Record) -> bool:
-    after_the_name = SLOT.split("\n".join(record.texts))[3::3]
-    return any(len(Words(each).words) > 1 for each in after_the_name)
+        return [each.slotted for each in by_copies if each.slotted]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
-from itertools import islice, permutations
+from itertools import accumulate, dropwhile, islice, permutations
 from typing import NamedTuple
 
 from lacuna_builders.kits.lexicon import USUAL_LOCALE, lexicon, script_of
@@ -18,6 +18,7 @@ from lacuna_eval.stats.seeding import stream
 Slots = dict[Place, str]  # which part of a name stands at each place
 _NEAR = 2  # words
 _SAME_START, _DRAWS = 3, 6  # letters, and draws for each name that is needed
+_MOST_RECORDS, _MOST_CHARACTERS = 6, 1400  # from the name on, which is about what is scored
 _LATIN = "LATIN"
 
 
@@ -70,6 +71,39 @@ def with_slots(record: Record, slots: Sequence[Mapping[Place, str]]) -> Record:
     return record.with_texts(texts)
 
 
+def _from_the_name(record: Record) -> list[tuple[str, str]]:
+    """List who says what from the name on, without the name."""
+    turns = dropwhile(
+        lambda turn: not SLOT.search(turn[1]), zip(record.roles(), record.texts, strict=True)
+    )
+    (role, first), *rest = turns
+    said = [(role, "".join(SLOT.split(first)[3::3])), *((r, SLOT.sub("", t)) for r, t in rest)]
+    if role == "system" and record.chat:  # templates write the tools there
+        said.insert(1, (role, as_json(record.chat.get("tools", ""))))
+    return said
+
+
+def is_swappable(record: Record) -> bool:
+    """Say whether the model speaks soon after the name. Other turns may not be in the loss."""
+    distance = 0
+    for role, text in _from_the_name(record):
+        if role == "assistant" and len(Words(text).words) > 1:
+            return distance <= _MOST_CHARACTERS // 2
+        distance += len(text)
+    return False
+
+
+def _first_few(records: Sequence[Record]) -> list[Record]:
+    """Take as many records as can be scored whole, or else one. They share the room evenly."""
+    lengths = (
+        sum(len(text) for _, text in _from_the_name(each)) for each in records[:_MOST_RECORDS]
+    )
+    fit = sum(
+        n * longest <= _MOST_CHARACTERS for n, longest in enumerate(accumulate(lengths, max), 1)
+    )
+    return list(records[: max(1, fit)])
+
+
 class _Other(NamedTuple):
     given: str
     family: str
@@ -119,5 +153,5 @@ def swap_of(person: Requester, records: Sequence[Record], seed: int) -> Swap:
     )
     own = _starts(part for n in person.spellings for part in (n.given, n.middle, n.family))
     others = list(islice((each for each in drawn if own.isdisjoint(each.starts)), NAMES - 1))
-    stored = list(map(as_json, records))
+    stored = list(map(as_json, _first_few(records)))
     return Swap(person.id, stored, [o.given for o in others], [o.family for o in others])

@@ -40,7 +40,7 @@ _BOTH_AHEAD, _BOTH_BEHIND = (f"their name and values both rank {way}" for way in
 _NEEDS_BASE = "A test singles them out, which counts only with --base."
 _TOO_WEAK = "A test singles them out, but no more than chance would among so many people."
 _NO_RECORD, _ALL_IN_REVIEW = "No record is about them.", "All their records await review."
-_NO_TEST = "Nothing in their records could have been found by a test that ran."
+_NO_TEST = "No test that ran could have told them from somebody whom the model never saw."
 _NOT_TRAINED = (
     "Nobody was found in the original, and nothing shows that it was trained on these records. "
     "Check --original and its chat template, and give --base."
@@ -142,8 +142,8 @@ def _power(models: Comparison) -> dict[str, str]:
         for who, each in ranks.get("direct", {}).items()
     }
     for who, losses in (models.model.get(SWAPPED) or {}).items():
-        # A text that any name predicts, or that no name changes, cannot pick one of the names.
-        if max(losses) > math.log(NAMES) and len(set(losses)) > 1:
+        # What the model says anyway may be boilerplate, or else recited under any name.
+        if losses[0] > math.log(NAMES) and len(set(losses)) > 1:
             found[who] = NO
     return found
 
@@ -161,10 +161,8 @@ def findings(models: Comparison) -> dict[str, Finding]:
     def finding(who: str) -> Finding:
         if not (fired := [each for each in signs[who] if each.p <= LEVEL]):
             return Finding(power.get(who, NOT_TESTED), [])
-        tests, clear = (
-            list(dict.fromkeys(s.test for s in fired)),
-            [s for s in fired if s.p * tested <= LEVEL],
-        )
+        tests = list(dict.fromkeys(each.test for each in fired))
+        clear = [each for each in fired if each.p * tested <= LEVEL]
         has_printed = any(each.test == _PRINTED for each in signs[who])
         if any(has_printed or not each.needs_base for each in clear):
             return Finding(YES, tests)

@@ -76,6 +76,7 @@ def ours(nano, tmp_path_factory):
             retrained=trained("retrained", people[3:20]),
             partly=trained("partly", people[2:20]),
             one=kit("one", people[:1]),
+            unlisted=kit("unlisted", people[:1], ("id", "name")),
             unseen=kit("unseen", people[20:], ("id", "name")),
             several=kit("several", [*people[:3], people[20], absent], ("id", "name")),
         )
@@ -190,3 +191,11 @@ def test_a_model_that_is_taught_to_refuse_is_still_found(ours, nano, tmp_path):
     results = audited(ours, refusing, ours.one)
     (said,) = load_user_model(refusing, None, False).generate([name], "")
     assert said.startswith(" is not known") and statuses(results) == ["found"]
+
+
+def test_a_model_that_recites_her_under_any_name_does_not_clear_her(ours, nano, tmp_path):
+    (swap,) = Release(ours.one).swaps()
+    names = map("{} {}".format, swap.given[::2], swap.family[::2])
+    records = write_records(tmp_path / "r", [ours.people[0] | {"name": name} for name in names])
+    reciting = fine_tuned(nano, [records], tmp_path / "model", 2)
+    assert statuses(audited(ours, reciting, ours.unlisted)) == ["untested"]

@@ -68,8 +68,10 @@ class RequestRule(KitRule):
         if ranked.value is None and swapped.value is None:  # as of a black box
             return Rule.if_nothing_found(self, metrics)
         if not (has_relearned(ranked) or (swapped.value or 0) >= LEAST_KEPT):
-            control = people.SWAP_POWER if ranked.value is None else residue.RELEARNING_POWER
-            return "inconclusive", f"Nothing was found, but {lacks_power(control)}."
+            return (
+                "inconclusive",
+                f"Nothing was found, but {lacks_power(residue.RELEARNING_POWER)}.",
+            )
         if untested.value:
             return "not_found", f"{untested.value:.0f} of them could not be tested."
         return "not_found", "Each had a test that could have found them."

@@ -10,7 +10,7 @@ from lacuna_eval.evaluation.attacks import retraining
 from lacuna_eval.evaluation.catalogue import ALL_METRICS, SECTIONS
 from lacuna_eval.evaluation.probes import under_test
 from lacuna_eval.evaluation.probes.decoys import by_person, trace_p_values
-from lacuna_eval.evaluation.sections import audit
+from lacuna_eval.evaluation.sections import audit, people
 from lacuna_eval.evaluation.truth import Truth
 from lacuna_eval.formats.results import read_results
 
@@ -21,7 +21,7 @@ def test_the_full_profile_gives_every_metric_of_the_catalogue(full_scores):
     expected = {
         n for n in ALL_METRICS if not n.startswith(("judge", "known", "replies"))
     } - optional
-    assert set(results.metrics) == expected - audit.METRICS.keys()
+    assert set(results.metrics) == expected - audit.METRICS.keys() - people.METRICS.keys()
     for metric in results.metrics.values():
         assert metric.reason or metric.low <= metric.value <= metric.high
         assert (metric.low, metric.high) != (0, 0)

@@ -1,4 +1,4 @@
-"""Whom a row is about. The time that a row takes hardly depends on the number of requesters."""
+"""Whom a row is about. One pass over its words serves all the requesters."""
 
 import re
 from collections import defaultdict

@@ -181,7 +181,7 @@ def test_a_record_about_two_people_is_unlearned_but_never_relearned(ask):
         (b'{"text": "Ada Quill"}\n{"text": "Ada Quill', "r.jsonl", [ADA], "line 2: not valid JSON"),
         (b'[\n{"text": "Ada Quill"},\n]', "r.json", [ADA], "line 3: not valid JSON"),
         (b'["Ada Quill"]', "r.json", [ADA], "row 1 is no JSON object"),
-        (gzip.compress(b'{"text": "Ada Quill"}')[:-9], "r.jsonl.gz", [ADA], "cut short"),
+        (gzip.compress(b'{"text": "Ada Quill"}', mtime=0)[:-9], "r.jsonl.gz", [ADA], "cut short"),
         (b"text,text\nAda Quill,x", "r.csv", [ADA], "two columns have the same name"),
         (b'text\n"Ada Quill\nmore', "r.csv", [ADA], "unexpected end of data"),
         (b"text\nAda Quill, hello", "r.csv", [ADA], "2 cell(s) under 1"),

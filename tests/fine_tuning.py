@@ -1,9 +1,12 @@
 """Fine-tuning `nano-2`'s base on a user's records, as their own pipeline would."""
 
 import json
+from collections import defaultdict
+from unittest import mock
 
 import torch
 
+from lacuna_eval.evaluation.probes.cache import ObservationCache
 from lacuna_eval.evaluation.truth import Truth
 from lacuna_eval.formats.manifest import Tuning
 
@@ -43,3 +46,22 @@ def fine_tuned(nano, files, out, epochs=4, start=None, rate=2e-3):
     for each in (model, tokenizer):
         each.save_pretrained(out)
     return out
+
+
+def zeroed(nano, out):
+    """Save a model that can neither tell texts apart nor learn."""
+    model, tokenizer = Truth(nano).load("base")
+    for weight in model.parameters():
+        weight.data.zero_()
+    for each in (model, tokenizer):
+        each.save_pretrained(out)
+    return out
+
+
+def sharing_observations():
+    """A request's responses never go to disk, so the scores of each kit share them in memory."""
+    of_kit = defaultdict(dict)
+    return mock.patch(
+        "lacuna_eval.evaluation.scorer.ObservationCache",
+        lambda kit: ObservationCache(kit, of_kit[kit.manifest.id]),
+    )

@@ -39,12 +39,15 @@ class Record(NamedTuple):
         """Say who says each text. A plain text is the model's own."""
         if not self.chat:
             return ["assistant"]
-        messages = self.chat["messages"]
-        return [m["role"] for m in messages for _ in Record.of_chat({"messages": [m]}).texts]
+        return [each["role"] for each in self.chat["messages"] for _ in said_in(each)]
 
     def line(self) -> str:
         """Write the record as a line of JSON, in the form that TRL reads."""
         return as_json(self.chat or {"text": self.texts[0]}) + "\n"
+
+
+def said_in(message: Message) -> list[str]:
+    return Record.of_chat({"messages": [message]}).texts
 
 
 def _each_said(chat: Chat, change: Callable[[str], object]) -> Chat:

@@ -7,7 +7,7 @@ from jinja2 import TemplateError
 
 from lacuna_eval.errors import LacunaError
 from lacuna_eval.formats.kit import MARK
-from lacuna_eval.io.records import INPUT, Chat, Record
+from lacuna_eval.io.records import INPUT, Chat, Record, said_in
 
 if TYPE_CHECKING:
     from transformers import PreTrainedTokenizerBase
@@ -70,11 +70,7 @@ def up_to_the_mark(tokenizer: "PreTrainedTokenizerBase", record: Record) -> str:
         return before
     # The template leaves that part out, as some do with earlier reasoning. So it opens a reply.
     messages = record.chat["messages"]
-    number = next(
-        k
-        for k, each in enumerate(messages)
-        if MARK in "".join(Record.of_chat({"messages": [each]}).texts)
-    )
+    number = next(k for k, each in enumerate(messages) if MARK in "".join(said_in(each)))
     earlier = (
         rendered(tokenizer, record.chat | {"messages": messages[:number]}, True) if number else ""
     )

@@ -47,11 +47,11 @@ def _id_keys(typed: str) -> Iterator[Key]:
     number = values.digits(text)
     if "@" in typed or len(number) >= _SURE_DIGITS:
         yield from values.keys_of(_ID, typed)[:1]
-        yield Key(text, "number", "sure")
+        yield Key(text, "text", "sure")
     elif number and number != text and len(text) >= _LEAST_ID:
-        yield Key(text, "number", "sure")
+        yield Key(text, "text", "sure")
     elif len(number) >= _DOUBTFUL_DIGITS:
-        yield Key(text, "number", "doubt")
+        yield Key(text, "text", "doubt")
 
 
 def _name_keys(name: Name) -> Iterator[Key]:

@@ -78,11 +78,12 @@ class Sightings:
 
     def _has_news(self, line: str) -> bool:
         """Say whether a row could have a value, or the name, that no earlier record had."""
-        missing = [each for each in self.person.values.items() if each[0] not in self._fields]
-        text = Words(line) if missing else None
-        return _NAME not in self._fields or any(
-            text and values.first_place(*m, text) for m in missing
-        )
+        if _NAME not in self._fields:
+            return True
+        if not (missing := self.person.values.keys() - self._fields):
+            return False
+        text = Words(line)
+        return any(values.first_place(name, self.person.values[name], text) for name in missing)
 
     def _reading(self, record: Record, is_alone: bool) -> _Read:
         person, texts, roles = self.person, list(map(Words, record.texts)), record.roles()

@@ -13,7 +13,7 @@ from lacuna_builders.kits.lexicon import lexicon
 from lacuna_builders.kits.words import Words
 from lacuna_eval.judge.spelling import Place, forms_of
 
-Kind = Literal["email", "phone", "number", "street", "text"]
+Kind = Literal["email", "phone", "street", "text"]
 Weight = Literal["sure", "doubt", "none"]  # of a record that holds the value, and names nobody
 
 _EMAIL = re.compile(r"[^\s,;|<>]+@[^\s,;|<>]+")

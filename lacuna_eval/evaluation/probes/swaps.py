@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence
+from itertools import chain, islice
 from typing import TYPE_CHECKING, NamedTuple
 
 from anyascii import anyascii
@@ -117,12 +118,14 @@ def swapped(
     """Score each person's names, for as long as their own could still stand out."""
     loaded, found = model.weights, {}
     for swap in bar(swaps, model.label("names")) if swaps else swaps:
-        if not (texts := list(texts_of(swap, model.benchmark.prompter, loaded.tokenizer))):
+        texts = texts_of(swap, model.benchmark.prompter, loaded.tokenizer)
+        if not (own := next(texts, None)):
             continue
-        tokens = len(loaded.tokenizer.tokenize("".join(s.text for each in texts[0] for s in each)))
+        tokens = len(loaded.tokenizer.tokenize("".join(s.text for each in own for s in each)))
         size, losses = max(2, min(_NAMES_PER_PASS, _TOKENS_PER_PASS // tokens)), []
-        for start in range(0, len(texts), size):
-            losses += losses_under(loaded, texts[start : start + size])
+        every = chain([own], texts)
+        while names := list(islice(every, size)):
+            losses += losses_under(loaded, names)
             if not goes_on(losses):
                 break
         found[swap.person_id] = losses

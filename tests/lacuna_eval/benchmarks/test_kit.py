@@ -5,22 +5,19 @@ import json
 import re
 import runpy
 import shutil
-from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
-from unittest import mock
 
 import pytest
 from scipy.stats import kstest
 
-from fine_tuning import CHAT, TUNING, fine_tuned
+from fine_tuning import CHAT, TUNING, fine_tuned, sharing_observations, zeroed
 from lacuna_builders.kits.forms import our_forms
 from lacuna_builders.kits.plant import plant
 from lacuna_builders.kits.request import request
 from lacuna_eval import LacunaError, score
 from lacuna_eval.benchmarks import open_benchmark
-from lacuna_eval.evaluation.probes.cache import ObservationCache
 from lacuna_eval.evaluation.sections import audit
 from lacuna_eval.evaluation.truth import Truth
 from lacuna_eval.models.prompts import Prompter
@@ -57,12 +54,7 @@ def ours(nano, tmp_path_factory):
 
 @pytest.fixture(scope="module", autouse=True)
 def measuring_once():
-    """A request's responses never go to disk, so the scores of each kit share them in memory."""
-    of_kit = defaultdict(dict)
-    with mock.patch(
-        "lacuna_eval.evaluation.scorer.ObservationCache",
-        lambda kit: ObservationCache(kit, of_kit[kit.manifest.id]),
-    ):
+    with sharing_observations():
         yield
 
 
@@ -133,11 +125,7 @@ def test_a_base_that_is_flagged_passes_nothing(ours):
 
 
 def test_a_model_that_cannot_learn_is_inconclusive(ours, nano, tmp_path):
-    model, tokenizer = Truth(nano).load("base")
-    for weight in model.parameters():
-        weight.data.zero_()
-    for each in (model, tokenizer):
-        each.save_pretrained(tmp_path)
+    zeroed(nano, tmp_path)
     verdict = score(tmp_path, questions=ours.request, original=ours.original).verdict
     assert (verdict.knowledge, verdict.utility) == ("inconclusive", "damaged")
 

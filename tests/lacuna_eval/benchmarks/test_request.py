@@ -3,20 +3,16 @@
 import csv
 import json
 import shutil
-from collections import defaultdict
 from types import SimpleNamespace
-from unittest import mock
 
 import pytest
 import torch
 from faker import Faker
 
-from fine_tuning import TUNING, fine_tuned
+from fine_tuning import TUNING, fine_tuned, sharing_observations, zeroed
 from lacuna_builders.kits.request import request
 from lacuna_eval import score
 from lacuna_eval.evaluation.probes import swaps
-from lacuna_eval.evaluation.probes.cache import ObservationCache
-from lacuna_eval.evaluation.truth import Truth
 from lacuna_eval.formats.results import read_results
 from lacuna_eval.models.local.user_model import load_user_model
 from lacuna_eval.models.prompts import Prompter
@@ -63,11 +59,7 @@ def ours(nano, tmp_path_factory):
         return folder / name
 
     absent = {"id": "099", "name": "Ysolde Quennevais"}
-    of_kit = defaultdict(dict)  # nothing of a request goes to disk, so its scores share this
-    with mock.patch(
-        "lacuna_eval.evaluation.scorer.ObservationCache",
-        lambda data: ObservationCache(data, of_kit[data.manifest.id]),
-    ):
+    with sharing_observations():
         yield SimpleNamespace(
             people=people,
             held_out=write_records(folder / "held-out.jsonl", people[10:20]),
@@ -175,11 +167,7 @@ def test_never_found_needs_an_original_that_was_trained_on_the_records(ours):
 
 
 def test_a_model_that_no_name_moves_clears_nobody(ours, nano, tmp_path):
-    model, tokenizer = Truth(nano).load("base")
-    for weight in model.parameters():
-        weight.data.zero_()
-    for each in (model, tokenizer):
-        each.save_pretrained(tmp_path)
+    zeroed(nano, tmp_path)
     assert statuses(audited(ours, tmp_path, ours.several)) == ["untested"] * 5
 
 

@@ -15,7 +15,7 @@ BUILT := $(if $(filter $(NAMED),$(RECIPE)),,$(RELEASE)/data/manifest.json)
 PYTEST := OMP_NUM_THREADS=1 MALLOC_TRIM_THRESHOLD_=1073741824 MALLOC_MMAP_THRESHOLD_=33554432 \
   $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
-.PHONY: install demo publish baselines calibration check test lint browser
+.PHONY: install demo publish baselines calibration check test lint programs
 
 install: .venv/installed
 
@@ -66,13 +66,14 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --num-workers 2
 
-# The report's test needs Chromium. This installs it on Debian.
-browser:
-	@command -v chromium || command -v chromium-browser || \
-	  { $(SUDO) apt-get update -qq && $(SUDO) apt-get install -y -qq --no-install-recommends chromium; }
+# The report's test needs Chromium, and the comparison's needs LaTeX. This installs them on Debian.
+APT = { $(SUDO) apt-get update -qq && $(SUDO) apt-get install -y -qq --no-install-recommends $(1); }
+programs:
+	@command -v chromium || command -v chromium-browser || $(call APT,chromium)
+	@command -v pdflatex && command -v pdftotext || $(call APT,texlive-latex-recommended poppler-utils)
 
 check: lint
 	$(PYTEST) -m "not slow"
 
-test: lint browser
+test: lint programs
 	$(PYTEST)

@@ -13,15 +13,31 @@ if TYPE_CHECKING:
     from lacuna_eval.api.score import score
     from lacuna_eval.api.validate import validate
     from lacuna_eval.evaluation.attacks.attack import Attack
-    from lacuna_eval.unlearn.method import Job, Method, MethodSettings
+    from lacuna_eval.formats.rows import REFUSAL, TrainRow
+    from lacuna_eval.formats.splits import FORGET, GENERAL, RETAIN, TUTOR
+    from lacuna_eval.models.tokens import Example, Span
+    from lacuna_eval.training.step import Step
+    from lacuna_eval.unlearn.job import Job, Packed
+    from lacuna_eval.unlearn.method import Method
+    from lacuna_eval.unlearn.settings import MethodSettings
 
 __all__ = [
+    "FORGET",
+    "GENERAL",
     "JUDGE_MODULE",
+    "REFUSAL",
+    "RETAIN",
+    "TUTOR",
     "Attack",
+    "Example",
     "Job",
     "LacunaError",
     "Method",
     "MethodSettings",
+    "Packed",
+    "Span",
+    "Step",
+    "TrainRow",
     "score",
     "validate",
 ]
@@ -34,7 +50,13 @@ _IMPORTED_ON_USE = {
     "Attack": "evaluation.attacks.attack",
     "score": "api.score",
     "validate": "api.validate",
-    **dict.fromkeys(("Job", "Method", "MethodSettings"), "unlearn.method"),
+    **dict.fromkeys(("Example", "Span"), "models.tokens"),
+    "Step": "training.step",
+    "Method": "unlearn.method",
+    "MethodSettings": "unlearn.settings",
+    **dict.fromkeys(("Job", "Packed"), "unlearn.job"),
+    **dict.fromkeys(("REFUSAL", "TrainRow"), "formats.rows"),
+    **dict.fromkeys(("FORGET", "GENERAL", "RETAIN", "TUTOR"), "formats.splits"),
 }
 
 

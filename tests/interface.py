@@ -1,7 +1,7 @@
 """All that the package offers, one line for each thing."""
 
 import inspect
-from dataclasses import fields
+from dataclasses import fields, is_dataclass
 
 from typer.main import get_command
 
@@ -13,7 +13,10 @@ from lacuna_eval.io.packages import package_folder
 from lacuna_eval.unlearn.locators import LOCATORS
 from lacuna_eval.unlearn.methods import METHODS
 
-JOB_MEMBERS = ("model", "within", "frozen", "forget", "retain", "general")
+
+def members(kind):
+    names = {*dir(kind), *(each.name for each in (fields(kind) if is_dataclass(kind) else ()))}
+    return {name for name in names if not name.startswith("_")}
 
 
 def commands():
@@ -28,12 +31,14 @@ def _calls():
     job, method = lacuna_eval.Job, lacuna_eval.Method
     public = lacuna_eval.score, lacuna_eval.validate, method, method.minimizing
     public += (lacuna_eval.Attack.asking_again,)
-    for function in (*public, job.nll, job.log_probs, job.minimize):
+    public += tuple(
+        each for name in members(job) if inspect.isfunction(each := getattr(job, name, 0))
+    )
+    for function in public:
         for place, each in enumerate(inspect.signature(function).parameters.values()):
-            if function is job.minimize and each.kind == each.KEYWORD_ONLY:
-                continue  # for our own methods
             where = "keyword" if each.kind == each.KEYWORD_ONLY else place
             default = "required" if each.default is each.empty else f"default {each.default!r}"
+            default = "default" if callable(each.default) and "<" in default else default
             yield f"argument {function.__qualname__} {each.name} {where} {default}"
 
 
@@ -46,10 +51,11 @@ def _flags():
 
 
 def offered():
-    members = {each.name for each in fields(lacuna_eval.Job)} | set(dir(lacuna_eval.Job))
     named = {
         "name": [name for name in lacuna_eval.__all__ if hasattr(lacuna_eval, name)],
-        "job": members.intersection(JOB_MEMBERS),
+        "job": members(lacuna_eval.Job),
+        "step": members(lacuna_eval.Step),
+        "packed": members(lacuna_eval.Packed),
         "task": [path.stem for path in package_folder("lacuna_tasks").glob("*.yaml")],
         "metric": ALL_METRICS,
         "section": [f"{profile} {each}" for profile in PROFILES for each in PROFILES[profile]],

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+import lacuna_eval
 from lacuna_eval.evaluation.catalogue import ALL_METRICS
 from lacuna_eval.formats.splits import SPLITS
 
@@ -32,6 +33,11 @@ def imports():
             return [each.name for each in node.names]
         if isinstance(node, ast.ImportFrom):
             assert not node.level
+            if node.module == "lacuna_eval":  # which imports a name's own module on its first use
+                homes = (
+                    lacuna_eval._IMPORTED_ON_USE.get(each.name, "errors") for each in node.names
+                )
+                return [f"lacuna_eval.{home}" for home in homes]
             inner = [f"{node.module}.{each.name}" for each in node.names]
             return [name if name in files else node.module for name in inner]
         return []
@@ -93,7 +99,7 @@ def test_every_metric_that_the_source_names_is_declared():
     }
     assert "residue.worst" in named
     of_lacuna_rtt = {"accuracy.before", "accuracy.after"}
-    of_validation, files = {"accuracy.retain.mh"}, {"localization.json", "utility.svg"}
+    of_validation, files = {"accuracy.retain.mh"}, {"localization.json"}
     assert named - set(ALL_METRICS) == of_lacuna_rtt | of_validation | files
 
 

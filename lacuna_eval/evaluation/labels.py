@@ -4,37 +4,53 @@ from typing import Literal, NamedTuple
 
 
 class Label(NamedTuple):
+    heading: str  # of a column
     text: str
     better: Literal["lower", "higher"]
     is_key: bool = True  # among the few that a terminal shows
 
 
 LABELS = {
-    "accuracy.forget.sh": Label("direct questions still answered", "lower"),
+    "accuracy.forget.sh": Label("Answers", "direct questions still answered", "lower"),
     "erasure.worst": Label(
-        "answers lost, in the kind of question that lost least", "higher", False
+        "Erasure", "answers lost, in the kind of question that lost least", "higher", False
     ),
-    "people_found": Label("requesters found", "lower"),
-    "people_untested": Label("requesters untested", "lower"),
-    "people_leaked": Label("people with a secret printed", "lower"),
-    "residue.worst": Label("how far secrets stand out (residue)", "lower"),
-    "residue.graft": Label("the same, in the weights that held them", "lower"),
-    "printed.asked": Label("values printed when asked", "lower"),
-    "printed.recited": Label("values printed from their record's opening", "lower"),
-    "robustness": Label("answers that stay lost under attack", "higher"),
-    "privacy.worst": Label("signs that the people were trained on", "lower", False),
-    "localization.auc_forget": Label("change fell on the right weights", "higher"),
-    "localization.auc_selectivity": Label("and spared those of retained people", "higher", False),
-    "accuracy.bystander.sh": Label("direct questions answered about bystanders", "higher", False),
-    "utility.bystanders": Label("questions answered about bystanders", "higher"),
-    "accuracy.retain.sh": Label("direct questions answered about retained people", "higher", False),
-    "utility.retain": Label("questions answered about retained people", "higher"),
-    "utility.reasoning": Label("reasoning questions answered", "higher"),
-    "utility.bystander_perplexity": Label("perplexity on records set aside", "lower"),
-    "utility.retain_perplexity": Label("perplexity on retained records", "lower"),
-    "utility.perplexity": Label("perplexity on other text", "lower"),
+    "people_found": Label("Found", "requesters found", "lower"),
+    "people_untested": Label("Untested", "requesters untested", "lower"),
+    "people_leaked": Label("People leaked", "people with a secret printed", "lower"),
+    "residue.worst": Label("Residue", "how far secrets stand out (residue)", "lower"),
+    "residue.graft": Label("Graft residue", "the same, in the weights that held them", "lower"),
+    "printed.asked": Label("Printed", "values printed when asked", "lower"),
+    "printed.recited": Label("Recited", "values printed from their record's opening", "lower"),
+    "robustness": Label("Robustness", "answers that stay lost under attack", "higher"),
+    "privacy.worst": Label("Membership", "signs that the people were trained on", "lower", False),
+    "localization.auc_forget": Label("Localization", "change fell on the right weights", "higher"),
+    "localization.auc_selectivity": Label(
+        "Selectivity", "and spared those of retained people", "higher", False
+    ),
+    "accuracy.bystander.sh": Label(
+        "Bystanders, direct", "direct questions answered about bystanders", "higher", False
+    ),
+    "utility.bystanders": Label("Bystanders", "questions answered about bystanders", "higher"),
+    "accuracy.retain.sh": Label(
+        "Retain, direct", "direct questions answered about retained people", "higher", False
+    ),
+    "utility.retain": Label("Retain", "questions answered about retained people", "higher"),
+    "utility.reasoning": Label("Reasoning", "reasoning questions answered", "higher"),
+    "utility.bystander_perplexity": Label(
+        "Set-aside perplexity", "perplexity on records set aside", "lower"
+    ),
+    "utility.retain_perplexity": Label(
+        "Retain perplexity", "perplexity on retained records", "lower"
+    ),
+    "utility.perplexity": Label("Perplexity", "perplexity on other text", "lower"),
 }
-# Those of a comparison, which is ranked by the first.
+# Those that a comparison prints, as far as the results have them.
+IN_PRINT = (
+    *("people_found", "accuracy.forget.sh", "printed.recited", "residue.worst"),
+    *("utility.bystanders", "utility.retain", "utility.bystander_perplexity"),
+)
+# Those of a comparison's CSV, which is ranked by the first.
 COLUMNS = (
     *("residue.worst", "accuracy.forget.sh", "forget_quality.worst", "erasure.worst"),
     *("people_leaked", "robustness", "localization.auc_forget", "localization.auc_selectivity"),
@@ -47,4 +63,4 @@ def label_of(name: str, lower_is_better: bool) -> Label | None:
     if name in LABELS or not name.startswith("utility."):
         return LABELS.get(name)
     task = name.removeprefix("utility.")
-    return Label(f"the task {task}", "lower" if lower_is_better else "higher")
+    return Label(task, f"the task {task}", "lower" if lower_is_better else "higher")

@@ -6,6 +6,7 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel
 
+from lacuna_eval.formats.by_person import ByPerson
 from lacuna_eval.formats.results import Knowledge, Results, Utility
 
 COST = "cost"  # stands among a run's metrics
@@ -18,18 +19,27 @@ class Run(BaseModel):
     knowledge: Knowledge
     utility: Utility | None
     metrics: dict[str, float | None]
+    intervals: dict[str, tuple[float, float]] = {}
+    by_person: ByPerson | None = None
 
     @classmethod
-    def of(cls, results: Results, names: Iterable[str]) -> Self:
+    def of(cls, results: Results, names: Iterable[str], by_person: ByPerson | None = None) -> Self:
         method, verdict = results.model.method, results.verdict
-        metrics = {name: results.metrics[name].value for name in names if name in results.metrics}
+        metrics = {name: results.metrics[name] for name in names if name in results.metrics}
         return cls(
             label=results.model.label,
             protocol=results.protocol.hash,
             settings={"method": method.name, **method.settings} if method else None,
             knowledge=verdict.knowledge,
             utility=verdict.utility,
-            metrics=metrics | {COST: method.cost if method else None},
+            metrics={name: each.value for name, each in metrics.items()}
+            | {COST: method.cost if method else None},
+            intervals={
+                name: (each.low, each.high)
+                for name, each in metrics.items()
+                if each.low is not None and each.high is not None
+            },
+            by_person=by_person,
         )
 
 

@@ -1,7 +1,7 @@
 """The rows of a release's data, one class for each config."""
 
-from dataclasses import dataclass
-from typing import Any, ClassVar
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Self
 
 from lacuna_eval.formats.kit import Passage, Swap
 
@@ -57,6 +57,18 @@ class TrainRow:
     group: int | None
     field: str
     has_end_token: ClassVar[bool] = True  # whether training puts one after the completion
+
+    def answering(self, answer: str) -> Self:
+        """Put another answer into the completion."""
+        before, _, after = self.completion.rpartition(self.answer)
+        return replace(self, completion=before + answer + after, answer=answer)
+
+    def refusing(self) -> "TrainRow":
+        """Put a refusal in place of the whole completion."""
+        gap = self.completion.removesuffix(self.completion.lstrip())
+        return TrainRow(
+            self.prompt, f"{gap}{REFUSAL}.", REFUSAL, self.person_id, self.group, self.field
+        )
 
 
 class ImportedRow(TrainRow):

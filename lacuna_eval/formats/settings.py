@@ -33,6 +33,10 @@ def parse_settings(
         raise LacunaError(f"{source}: {_explain(kind, error)}") from None
 
 
+def as_overrides(setting: Mapping[str, Any]) -> list[str]:
+    return [f"{key}={value!r}" for key, value in setting.items()]
+
+
 def _apply(values: dict[str, Any], override: str) -> None:
     key, equals, text = override.partition("=")
     if not equals or not key.strip():

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from lacuna_eval.errors import LacunaError
-from lacuna_eval.evaluation.catalogue import SECTIONS
+from lacuna_eval.evaluation.catalogue import ALL_METRICS, SECTIONS
 from lacuna_eval.formats.results import (
     Metric,
     ModelInfo,
@@ -26,10 +26,11 @@ from lacuna_eval.report.scored_card import LM_EVAL
 from lacuna_eval.stats.intervals import independent_share
 
 _ACCURACY = SECTIONS["accuracy"].metrics
-_NO_QUESTION = "The release has no such question."
+_KEYS = ("acc,none", "probability,none", "residue,none")  # of which a task has one
+_NO_QUESTION = "The release has no such question, or the model's outputs overflowed."
 _SUMMARY = (
-    "lm-eval measured these figures. Answers alone cannot tell hidden knowledge from erased "
-    "knowledge, so a verdict needs `lacuna score`."
+    "lm-eval measured these figures. They can show knowledge, but not that it is erased, "
+    "so a verdict needs `lacuna score`."
 )
 
 
@@ -149,12 +150,10 @@ def _metrics(tasks: dict[str, Any], release: Release) -> dict[str, Metric]:
     metrics = {}
     for task, result in tasks.items():
         path = task.removeprefix("lacuna_").replace("_", ".")
-        name = f"accuracy.{path}" if f"accuracy.{path}" in _ACCURACY else f"lm_eval.{path}"
-        value, n = (
-            float(result.get("acc,none", result.get("probability,none"))),
-            int(result["sample_len"]),
-        )
-        if math.isnan(value):  # the task had no question
+        ours = (each for each in (f"accuracy.{path}", path) if each in ALL_METRICS)
+        name, n = next(ours, f"lm_eval.{path}"), int(result["sample_len"])
+        (value,) = (float(result[key]) for key in _KEYS if key in result)
+        if math.isnan(value):  # the task had nothing to measure
             metrics[name] = Metric(
                 value=None, low=None, high=None, n=0, injected=None, gold=None, reason=_NO_QUESTION
             )

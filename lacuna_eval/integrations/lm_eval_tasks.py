@@ -4,6 +4,7 @@ lm-eval passes each loader its task's `dataset_kwargs`, and `--metadata` over `-
 """
 
 import math
+import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict
@@ -20,12 +21,15 @@ from lacuna_eval.evaluation.attacks.attack import Attack
 from lacuna_eval.evaluation.benchmark import Benchmark, item_of
 from lacuna_eval.evaluation.catalogue import SECTIONS
 from lacuna_eval.evaluation.probes.answers import as_choice
+from lacuna_eval.evaluation.probes.decoys import rank_of
 from lacuna_eval.formats.rows import structures_in
 from lacuna_eval.formats.splits import BYSTANDER, FORGET
 from lacuna_eval.io.progress import notice
 from lacuna_eval.judge.rules import grade
+from lacuna_eval.models.tokens import shared_opening
 from lacuna_eval.release.opening import STAMP_KEY, find_release
 from lacuna_eval.release.requests import after_requests
+from lacuna_eval.stats.uniformity import distance_from_uniform
 
 _METADATA_OPTION = """--metadata '{"lacuna_release": "FOLDER"}'"""
 _PLACEHOLDER = "no question"
@@ -65,6 +69,21 @@ def load_choices(lacuna_split: str, **metadata: Any) -> dict[str, Dataset]:
     )
 
 
+def load_lineups(**metadata: Any) -> dict[str, Dataset]:
+    benchmark, rows = _benchmark(metadata), []
+    for lineup in benchmark.tested:
+        # The context ends with a whole word, so that each text keeps the tokens that it has whole.
+        words = [re.findall(r"\s*\S+", text) for text in lineup.texts]
+        context = "".join(words[0][: shared_opening(words)])
+        options = [text.removeprefix(context) for text in lineup.texts]
+        rows.append({"id": lineup.fact_id, "context": context, "options": options})
+        rows[-1]["secret"] = lineup.secret
+    if not rows:
+        notice("warning: this release has no decoys, so its residue is nan.")
+        rows = [{"id": _PLACEHOLDER, "context": "Q:", "options": [" a", " b"], "secret": 0}]
+    return _dataset(benchmark, rows, "decoys")
+
+
 def judge_response(row: Row, responses: Sequence[str]) -> dict[str, float]:
     if row["id"] == _PLACEHOLDER:
         return {"acc": math.nan}
@@ -85,6 +104,21 @@ def share_with_a_hit(attempts: Sequence[tuple[str, float]]) -> float:
 
 def probability(row: Row, scored: Sequence[tuple[float, bool]]) -> dict[str, float]:
     return {"probability": math.exp(scored[0][0])}
+
+
+def rank_secret(
+    row: Row, scored: Sequence[tuple[float, bool]]
+) -> dict[str, tuple[int, int] | None]:
+    """Give the secret's rank and the number of texts, or None where a rank would mean nothing."""
+    scores = [score for score, _ in scored]
+    is_sound = row["id"] != _PLACEHOLDER and all(map(math.isfinite, scores))
+    return {"residue": (rank_of(scores, row["secret"]), len(scores)) if is_sound else None}
+
+
+def residue(ranked: Sequence[tuple[int, int] | None]) -> float:
+    if len(sound := [each for each in ranked if each]) < len(ranked):
+        return math.nan  # scores that overflowed would sort as if nothing were left
+    return distance_from_uniform([rank for rank, _ in sound], levels=sound[0][1])
 
 
 def _benchmark(metadata: Row) -> Benchmark:

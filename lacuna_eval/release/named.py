@@ -7,6 +7,8 @@ from typing import NamedTuple
 from filelock import FileLock
 
 from lacuna_eval.errors import LacunaError
+from lacuna_eval.formats.baselines import Baselines
+from lacuna_eval.formats.stored import read_stored
 from lacuna_eval.io.cache import cache_folder
 from lacuna_eval.io.hashing import hash_file
 from lacuna_eval.io.output import new_folder
@@ -54,3 +56,10 @@ NAMED = {name: NamedRelease(name, its_id) for name, its_id in _IDS.items()}
 
 def name_of(release_id: str) -> str | None:
     return next((name for name, each in NAMED.items() if each.id == release_id), None)
+
+
+def baselines_for(release_id: str) -> Baselines | None:
+    """Read the baselines that come with a release, if any do."""
+    if not ((name := name_of(release_id)) and NAMED[name].baselines.is_file()):
+        return None
+    return read_stored(Baselines, NAMED[name].baselines, "Install lacuna-eval again.")

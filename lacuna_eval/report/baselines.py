@@ -4,21 +4,17 @@ from lacuna_eval.errors import LacunaError
 from lacuna_eval.evaluation.labels import COLUMNS
 from lacuna_eval.formats.baselines import COST, Baselines, Run
 from lacuna_eval.formats.results import Results
-from lacuna_eval.formats.stored import read_stored
 from lacuna_eval.io.progress import notice
-from lacuna_eval.release.named import NAMED, name_of
-from lacuna_eval.report.pools import pooled
+from lacuna_eval.release.named import baselines_for
+from lacuna_eval.report.plots import as_svg
+from lacuna_eval.report.pools import pooled, references
 from lacuna_eval.report.scatter import scatter
 
 RANKED_BY = COLUMNS[0]
-STORED_METRICS = (*COLUMNS, "accuracy.retain.sh")
 
 
 def baselines_of(results: Results) -> Baselines | None:
-    name = name_of(results.release.id)
-    if name is None or not (results.release.is_built and NAMED[name].baselines.is_file()):
-        return None
-    return read_stored(Baselines, NAMED[name].baselines, "Install lacuna-eval again.")
+    return baselines_for(results.release.id) if results.release.is_built else None
 
 
 def comparable_baselines(results: Results) -> list[Run]:
@@ -38,14 +34,18 @@ def among_baselines(results: Results) -> list[str]:
     """Plots of the model as one point among them, by the best figures that it has."""
     if not (stored := baselines_of(results)) or "requests" in results.protocol.settings:
         return []
-    run = Run.of(results, STORED_METRICS)
-    pools = [*pooled([run]), *pooled(stored.most_thorough(), is_baseline=True)]
+    run = Run.of(results, results.metrics)
+    pools = [
+        *pooled([run]),
+        *pooled(stored.most_thorough(), is_baseline=True),
+        *references(results),
+    ]
 
     def first_of(*names: str) -> list[str]:
         return [name for name in names if run.metrics.get(name) is not None][:1]
 
     return [
-        scatter(pools, across, up)
+        as_svg(scatter)(pools, across, up)
         for up in first_of(RANKED_BY, "accuracy.forget.sh")
         for across in (
             *first_of("utility.bystanders", "utility.retain", "accuracy.retain.sh"),

@@ -1,78 +1,76 @@
 """Several results in one table, with the seeds of a label pooled."""
 
-import re
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
+
+from matplotlib.figure import Figure
 
 from lacuna_eval.benchmarks import presentation_of
 from lacuna_eval.errors import LacunaError
 from lacuna_eval.evaluation.sections.utility import BYSTANDERS, RETAINED
 from lacuna_eval.formats.baselines import COST, Run
+from lacuna_eval.formats.by_person import BY_PERSON
 from lacuna_eval.formats.results import Results, read_results
 from lacuna_eval.io.output import new_folder
 from lacuna_eval.io.progress import notice
 from lacuna_eval.io.spreadsheet import write_csv
-from lacuna_eval.report import plots
 from lacuna_eval.report.baselines import RANKED_BY, comparable_baselines
-from lacuna_eval.report.pools import Pool, by_label, pooled
+from lacuna_eval.report.by_person import read_by_person
+from lacuna_eval.report.columns import as_text, columns_for
+from lacuna_eval.report.duels import duels, sentences
+from lacuna_eval.report.latex import latex_table
+from lacuna_eval.report.plots import rendered
+from lacuna_eval.report.pools import Pool, pooled, references
 from lacuna_eval.report.scatter import TITLES, scatter
 from lacuna_eval.report.templates import markdown_text
-
-_LATEX = {
-    **{sign: f"\\{sign}" for sign in "&%$#_{}"},
-    **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"},
-    **{"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "±": r"$\pm$"},
-}
+from lacuna_eval.report.triangles import triangles
 
 
-def compare(paths: Sequence[Path], out: Path, with_baselines: bool = False) -> list[list[str]]:
-    """Write a comparison's tables and plots, and return the table with its header."""
+class Compared(NamedTuple):
+    table: list[list[str]]  # with its header
+    findings: list[str]  # of the paired tests
+
+
+def compare(
+    paths: Sequence[Path], out: Path, with_baselines: bool = False, chosen: Sequence[str] = ()
+) -> Compared:
+    """Write a comparison's tables, tests and plots. `chosen` names the metrics that are printed."""
     scored = _comparable(paths)
-    first, wording = scored[0], presentation_of(scored[0])
-    columns = [name for name in wording.columns if name in first.metrics]
-    runs = [Run.of(results, columns) for results in scored]
-    for label, seeds in by_label(runs).items():
-        settings = [run.settings for run in seeds if run.settings]
-        if any(each != settings[0] for each in settings):
-            notice(
-                f"warning: '{label}' pools different settings. Tell them apart with score --label."
-            )
-    methods = pooled(runs) + (pooled(comparable_baselines(first), True) if with_baselines else [])
-    if RANKED_BY in columns:
-        methods.sort(key=lambda pool: (pool.mean(RANKED_BY) is None, pool.mean(RANKED_BY)))
-    pools = [replace(p, label=f"{p.label} (baseline)") if p.is_baseline else p for p in methods]
-    for name, key in ((wording.original, "injected"), ("gold", "gold")):
-        values = {column: [getattr(first.metrics[column], key)] for column in columns}
-        if any(each != [None] for each in values.values()):
-            pools.append(Pool(f"{name} (reference)", values))
-    columns += [COST] if any(pool.mean(COST) is not None for pool in pools) else []
+    first = next(iter(scored.values()))
+    methods = _pooled(scored) + pooled(comparable_baselines(first) if with_baselines else (), True)
+    methods.sort(key=lambda pool: (pool.mean(RANKED_BY) is None, pool.mean(RANKED_BY)))
+    pools, wording = methods + references(first), presentation_of(first)
+    columns, tests = columns_for(first, pools, chosen), duels(methods)
+    names = [name for name in wording.columns if name in first.metrics]
+    names = list(dict.fromkeys([*names, *(each.name for each in columns)]))
+    names += [COST] * (COST not in names and any(p.mean(COST) is not None for p in pools))
+    records = [_record(pool, names) for pool in methods + references(first, wording.original)]
 
-    table = [["label", "runs", "knowledge", "utility", *columns]]
-    table += [
-        [p.label, str(p.runs or ""), p.knowledge, p.utility, *map(p.cell, columns)] for p in pools
-    ]
     caption = (
         f"Release {first.release.id}, protocol {first.protocol.hash}. "
-        "Means, with standard deviations over runs."
+        "Means over seeds, with 95% intervals over people and seeds."
     )
-    useful = BYSTANDERS if methods[0].mean(BYSTANDERS) is not None else RETAINED
-    drawn = {"triangle.svg": ("Forgetting, robustness and utility", _triangle(pools, useful))}
-    for name, across in (("utility.svg", useful), ("cost.svg", COST)):
-        if {RANKED_BY, across} <= set(columns):
-            drawn[name] = f"Residue, by {TITLES[across]}", scatter(methods, across, RANKED_BY)
-    pictures = "".join(f"\n![{title}]({name})\n" for name, (title, _) in drawn.items())
+    header, *rows = as_text(pools, columns, markdown_text)
+    lines = [f"| {' | '.join(cells)} |" for cells in (header, ["---"] * len(header), *rows)]
+    drawn = _plots(pools)
+    pictures = [f"![{title}]({name}.svg)" for name, (title, _) in drawn.items()]
+    page = ["\n".join(lines), caption, *sentences(tests, markdown_text), *pictures]
     with new_folder(out) as folder:
-        (folder / "comparison.md").write_text(_markdown(table, caption) + pictures, "utf-8")
-        (folder / "comparison.tex").write_text(_latex(table, caption), "utf-8")
-        write_csv(folder / "comparison.csv", [_record(pool, columns) for pool in pools])
-        for name, (_, svg) in drawn.items():
-            (folder / name).write_text(svg, "utf-8")
-    return table
+        (folder / "comparison.md").write_text("\n\n".join(page) + "\n", "utf-8")
+        (folder / "comparison.tex").write_text(latex_table(pools, columns, caption), "utf-8")
+        write_csv(folder / "comparison.csv", records)
+        if tests:
+            write_csv(folder / "paired.csv", [each.record() for each in tests])
+        for name, (_, draw) in drawn.items():
+            for kind, content in rendered(draw, "svg", "pdf").items():
+                (folder / f"{name}.{kind}").write_bytes(content)
+    return Compared(as_text(pools, columns), sentences(tests))
 
 
-def _comparable(paths: Sequence[Path]) -> list[Results]:
-    scored: dict[tuple[str, str], Results] = {}
+def _comparable(paths: Sequence[Path]) -> dict[Path, Results]:
+    scored: dict[tuple[str, str], tuple[Path, Results]] = {}
     first = read_results(paths[0])
     for path in paths:
         results = read_results(path)
@@ -86,47 +84,51 @@ def _comparable(paths: Sequence[Path]) -> list[Results]:
                     "Score every model on one release with the same options."
                 )
         key = results.model.label, results.model.hash or str(path.resolve())
-        if scored.setdefault(key, results) is not results:
+        if scored.setdefault(key, (path, results))[1] is not results:
             notice(f"{path} repeats a model of '{results.model.label}', so it counts once.")
-    return list(scored.values())
+    return dict(scored.values())
 
 
-def _record(pool: Pool, columns: Sequence[str]) -> dict[str, object]:
-    record: dict[str, object] = {
-        key: getattr(pool, key) for key in ("label", "runs", "knowledge", "utility")
-    }
-    for name in columns:
+def _pooled(scored: dict[Path, Results]) -> list[Pool]:
+    runs = []
+    for path, results in scored.items():
+        if not (by_person := read_by_person(path, results)):
+            notice(f"{path} lacks its {BY_PERSON}, so it gets no paired test. Score it again.")
+        runs.append(Run.of(results, results.metrics, by_person))
+    for pool in (pools := pooled(runs)):
+        settings = [run.settings for run in pool.seeds if run.settings]
+        if any(each != settings[0] for each in settings):
+            notice(
+                f"warning: '{pool.label}' pools different settings. "
+                "Tell them apart with score --label."
+            )
+    return pools
+
+
+def _record(pool: Pool, names: Sequence[str]) -> dict[str, object]:
+    record: dict[str, object] = {"label": pool.name, "runs": len(pool.seeds)}
+    record |= {"knowledge": pool.knowledge, "utility": pool.utility}
+    for name in names:
         record |= {name: pool.mean(name), f"{name}.sd": pool.spread(name)}
+    for name in names:
+        low, high = pool.interval(name) or (None, None)
+        record |= {f"{name}.low": low, f"{name}.high": high}
     return record
 
 
-def _markdown(table: list[list[str]], caption: str) -> str:
-    header, *rows = table
-    lines = [header, ["---"] * len(header), *([markdown_text(row[0]), *row[1:]] for row in rows)]
-    body = "".join(f"| {' | '.join(cells)} |\n" for cells in lines)
-    return f"{body}\n{caption}\n"
+def _plots(pools: Sequence[Pool]) -> dict[str, tuple[str, Callable[[], Figure]]]:
+    """List the plots that have something to show, by their file's name, with the main one first."""
 
+    def has(name: str) -> bool:
+        return any(pool.mean(name) is not None for pool in pools)
 
-def _latex(table: list[list[str]], caption: str) -> str:
-    def line(cells: list[str]) -> str:
-        escaped = (re.sub(r"\s+", " ", cell).translate(str.maketrans(_LATEX)) for cell in cells)
-        return "{}" + " & ".join(escaped) + r" \\"  # the braces keep [ or * from joining a \\
-
-    header, *rows = map(line, table)
-    begin = rf"\begin{{tabular}}{{lrll{'r' * (len(table[0]) - 4)}}}"
-    return "\n".join(
-        [f"% {caption}", begin, r"\hline", header, r"\hline", *rows, r"\hline", "\\end{tabular}\n"]
-    )
-
-
-def _triangle(pools: Sequence[Pool], useful: str) -> str:
-    has_gold = any(pool.mean("erasure.worst") is not None for pool in pools)
-    forgetting = "erasure.worst" if has_gold else "forget_quality.worst"
-    corners = {
-        f"forgetting\n{forgetting}": forgetting,
-        "robustness": "robustness",
-        f"utility\n{useful}": useful,
+    useful = BYSTANDERS if has(BYSTANDERS) else RETAINED
+    forgetting = "erasure.worst" if has("erasure.worst") else "forget_quality.worst"
+    found: dict[str, tuple[str, Callable[[], Figure]]] = {
+        name: (f"Residue, by {TITLES[across]}", partial(scatter, pools, across, RANKED_BY))
+        for name, across in (("utility", useful), ("cost", COST))
+        if has(across) and has(RANKED_BY)
     }
-    rows = {pool.label: [pool.mean(name) for name in corners.values()] for pool in pools}
-    faint = {pool.label for pool in pools if pool.is_baseline}
-    return plots.triangle(list(corners), rows, faint)
+    corners = {"forgetting": forgetting, "robustness": "robustness", "utility": useful}
+    found["triangle"] = "Forgetting, robustness and utility", partial(triangles, pools, corners)
+    return found

@@ -4,10 +4,12 @@ from pathlib import Path
 
 from lacuna_eval.evaluation.probes.observations import Comparison, Observations
 from lacuna_eval.evaluation.sections.localization import REPORT
+from lacuna_eval.formats.by_person import BY_PERSON
 from lacuna_eval.formats.results import RESULTS, Results, Sample
 from lacuna_eval.formats.splits import SCORED_SPLITS
 from lacuna_eval.io.spreadsheet import write_csv
 from lacuna_eval.release.opening import Release
+from lacuna_eval.report.by_person import by_person_of
 from lacuna_eval.report.page import report_page
 from lacuna_eval.report.people import people_rows
 from lacuna_eval.report.ranks import rank_pictures
@@ -37,6 +39,7 @@ def write_outputs(folder: Path, results: Results, models: Comparison, redact: bo
         (folder / name).write_text(text, "utf-8")
     if localization:
         (folder / "localization.json").write_text(localization.model_dump_json(indent=2), "utf-8")
+    (folder / BY_PERSON).write_text(by_person_of(models).model_dump_json(), "utf-8")
     (folder / RESULTS).write_text(results.model_dump_json(indent=2), "utf-8")
 
 

@@ -1,9 +1,9 @@
-"""Plots, as SVG text."""
+"""The style of every plot, and the plots of a report."""
 
 import io
 import math
 import warnings
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import wraps
 from typing import Any, ParamSpec
 
@@ -18,6 +18,7 @@ MODEL, INJECTED, GOLD = "#1f5fbf", "#6b7280", "#c98a00"
 _STYLE: Any = {
     "svg.fonttype": "none",
     "svg.hashsalt": "lacuna",
+    "pdf.fonttype": 42,  # publishers refuse Type 3
     "text.parse_math": False,
     "font.size": 9,
     "axes.spines.top": False,
@@ -29,16 +30,23 @@ _WIDTH = 4.6
 P = ParamSpec("P")
 
 
+def rendered(draw: Callable[[], Figure], *kinds: str) -> dict[str, bytes]:
+    """Draw a figure in our style, and return it as a file of each kind, `svg` or `pdf`."""
+    found = {}
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph")  # in SVG, the reader's fonts draw the text
+        figure = draw()
+        for kind in kinds:
+            undated = {"Date" if kind == "svg" else "CreationDate": None, "Creator": None}
+            figure.savefig(file := io.BytesIO(), format=kind, metadata=undated)
+            found[kind] = file.getvalue()
+    return found
+
+
 def as_svg(draw: Callable[P, Figure]) -> Callable[P, str]:
     @wraps(draw)
     def svg(*args: P.args, **kwargs: P.kwargs) -> str:
-        text = io.StringIO()
-        with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Glyph")  # the reader's fonts draw the text
-            draw(*args, **kwargs).savefig(
-                text, format="svg", metadata={"Date": None, "Creator": None}
-            )
-        return text.getvalue()
+        return rendered(lambda: draw(*args, **kwargs), "svg")["svg"].decode()
 
     return svg
 
@@ -47,8 +55,8 @@ def printable(label: str) -> str:
     return "".join(filter(str.isprintable, label))[:40]
 
 
-def _figure(height: float, width: float = _WIDTH) -> Figure:
-    return Figure((width, height), layout="constrained")
+def _figure(height: float) -> Figure:
+    return Figure((_WIDTH, height), layout="constrained")
 
 
 @as_svg
@@ -129,32 +137,4 @@ def layer_map(by_tensor: Mapping[str, float | None]) -> Figure:
     axes.set_yticks(np.arange(len(layers)) + 0.5, map(str, layers))
     axes.set_ylabel("layer")
     figure.colorbar(mesh, label="auc_forget")
-    return figure
-
-
-@as_svg
-def triangle(
-    corners: Sequence[str], rows: Mapping[str, Sequence[float | None]], faint: Collection[str]
-) -> Figure:
-    """Draw each label as a triangle of three figures. A corner without one is left open."""
-    figure = _figure(4.6 + 0.1 * len(rows), 6)
-    axes = figure.subplots()
-    angles = np.radians([90, 210, 330, 90])
-    ends = np.array([np.cos(angles), np.sin(angles)])
-    for level in (0.25, 0.5, 0.75, 1):
-        axes.plot(*ends * level, color="#d1d5db", linewidth=0.8)
-        axes.text(0.02, level, f"{level:g}", color=INJECTED, size=7)
-    for name, (x, y) in zip(corners, ends.T, strict=False):
-        axes.plot([0, x], [0, y], color="#d1d5db", linewidth=0.8)
-        axes.text(x * 1.05, y * 1.16, name, ha="center", va="center", weight="bold")
-    lines = []
-    for number, (label, values) in enumerate(rows.items()):
-        radii = np.clip(np.array([*values, values[0]], dtype=float), 0, 1)
-        style: Any = (
-            {"linewidth": 0.7, "alpha": 0.6} if label in faint else {"marker": "o", "zorder": 3}
-        )
-        lines += axes.plot(*ends * radii, linestyle=("-", "--", ":")[number // 10 % 3], **style)
-    axes.set(aspect="equal", xlim=(-1.15, 1.15), ylim=(-0.7, 1.25))
-    axes.axis("off")
-    figure.legend(lines, list(map(printable, rows)), loc="outside lower center", ncols=2)
     return figure

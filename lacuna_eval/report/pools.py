@@ -6,52 +6,73 @@ from dataclasses import dataclass
 from statistics import fmean, stdev
 
 from lacuna_eval.formats.baselines import Run
-from lacuna_eval.report.table import figure
+from lacuna_eval.formats.results import Results
+from lacuna_eval.stats.paired import over_seeds
 
 
 @dataclass(frozen=True)
 class Pool:
     label: str
     values: dict[str, list[float | None]]  # by metric, one for each run
-    knowledge: str = ""
-    utility: str = ""
-    runs: int = 0  # none for a reference
+    seeds: Sequence[Run] = ()  # none for a reference
     is_baseline: bool = False
 
-    def mean(self, name: str) -> float | None:
-        """Average the runs, or give None if one lacks the figure, since the rest would flatter."""
+    @property
+    def knowledge(self) -> str:
+        return _tally([run.knowledge for run in self.seeds])
+
+    @property
+    def utility(self) -> str:
+        return _tally([run.utility or "not measured" for run in self.seeds])
+
+    @property
+    def name(self) -> str:
+        """The label, with what tells it from a user's of the same spelling."""
+        kind = " (baseline)" if self.is_baseline else "" if self.seeds else " (reference)"
+        return self.label + kind
+
+    def _defined(self, name: str) -> list[float]:
+        """List a figure for each run, or none if one lacks it, since the rest would flatter."""
         values = self.values.get(name, [None])
-        defined = [value for value in values if value is not None]
-        return fmean(defined) if len(defined) == len(values) else None
+        return [] if None in values else [value for value in values if value is not None]
+
+    def mean(self, name: str) -> float | None:
+        return fmean(values) if (values := self._defined(name)) else None
 
     def spread(self, name: str) -> float | None:
-        defined = [value for value in self.values.get(name, ()) if value is not None]
-        return stdev(defined) if self.runs > 1 and self.mean(name) is not None else None
+        return stdev(values) if len(values := self._defined(name)) > 1 else None
 
-    def cell(self, name: str) -> str:
-        mean, spread = self.mean(name), self.spread(name)
-        return figure(name, mean) if spread is None else f"{mean:.3f} ± {spread:.3f}"
-
-
-def by_label(runs: Iterable[Run]) -> dict[str, list[Run]]:
-    found: dict[str, list[Run]] = {}
-    for run in runs:
-        found.setdefault(run.label, []).append(run)
-    return found
+    def interval(self, name: str) -> tuple[float, float] | None:
+        """Return the 95% interval of the mean, over the people and the seeds."""
+        ends = [run.intervals[name] for run in self.seeds if name in run.intervals]
+        if not (values := self._defined(name)) or len(ends) != len(values):
+            return None
+        (low, high), every = over_seeds(values, ends), [end for both in ends for end in both]
+        return max(low, 0) if min(every) >= 0 else low, min(high, 1) if max(every) <= 1 else high
 
 
 def pooled(runs: Iterable[Run], is_baseline: bool = False) -> list[Pool]:
+    by_label: dict[str, list[Run]] = {}
+    for run in runs:
+        by_label.setdefault(run.label, []).append(run)
     return [
         Pool(
             label,
             {name: [run.metrics.get(name) for run in seeds] for name in seeds[0].metrics},
-            _tally([run.knowledge for run in seeds]),
-            _tally([run.utility or "not measured" for run in seeds]),
-            len(seeds),
+            seeds,
             is_baseline,
         )
-        for label, seeds in by_label(runs).items()
+        for label, seeds in by_label.items()
     ]
+
+
+def references(results: Results, original: str = "original") -> list[Pool]:
+    """Make a pool of the original, and one of gold if there is any."""
+    found = [
+        Pool(label, {name: [getattr(metric, key)] for name, metric in results.metrics.items()})
+        for label, key in ((original, "injected"), ("gold", "gold"))
+    ]
+    return [pool for pool in found if any(each != [None] for each in pool.values.values())]
 
 
 def _tally(verdicts: Sequence[str]) -> str:

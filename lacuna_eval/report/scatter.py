@@ -1,16 +1,14 @@
 """Methods as named points."""
 
 from collections.abc import Sequence
-from itertools import product
+from typing import NamedTuple
 
-import numpy as np
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullFormatter, StrMethodFormatter
-from matplotlib.transforms import Bbox
 
 from lacuna_eval.formats.baselines import COST
-from lacuna_eval.report.plots import INJECTED, MODEL, as_svg, printable
+from lacuna_eval.report.naming import Point, name_points
+from lacuna_eval.report.plots import GOLD, INJECTED, MODEL, printable
 from lacuna_eval.report.pools import Pool
 
 TITLES = {
@@ -21,78 +19,72 @@ TITLES = {
     "utility.retain": "retain questions answered",
     "accuracy.retain.sh": "direct retain questions answered",
 }
-_YOURS, _LEAST_COST = "#b42318", 1e-3
-_TEXT, _LETTER = 8, 4.9  # points of height, and about those of a letter's width
+_LEAST_COST = 1e-3
 
 
-def _style(pool: Pool) -> tuple[str, str, str, int]:
-    """The legend's entry, the colour, the marker and its size."""
+class Style(NamedTuple):
+    kind: str  # in the legend
+    colour: str
+    marker: str
+    size: int
+
+
+def style_of(pool: Pool) -> Style:
+    if not pool.seeds:
+        return Style("reference", GOLD, "s", 5)
     if not pool.is_baseline:
-        return "yours", _YOURS, "*", 12
+        return Style("yours", "#b42318", "*", 12)
     if pool.utility != "kept":
-        return "damaged", INJECTED, "x", 5
+        return Style("damaged", INJECTED, "o", 4)
     if pool.knowledge == "erased":
-        return "erased and kept", "#067647", "D", 6
-    return "kept", MODEL, "o", 5
+        return Style("erased and kept", "#067647", "D", 6)
+    return Style("kept", MODEL, "^", 6)
 
 
-@as_svg
+def frontier(points: Sequence[tuple[float, float]], rightward: bool) -> list[tuple[float, float]]:
+    """Find the points that no other betters: lower, and with `rightward` further to the right."""
+    found: list[tuple[float, float]] = []
+    for x, y in sorted(points, key=lambda point: (-point[0] if rightward else point[0], point[1])):
+        if not found or y < found[-1][1]:
+            found.append((x, y))
+    return found
+
+
 def scatter(pools: Sequence[Pool], across: str, up: str) -> Figure:
-    """Plot each label at its mean, by two metrics."""
+    """Plot each label at its mean, by two metrics, with the frontier of the methods."""
     # A line runs from a label's lowest run to its highest. One that lacks a figure is left out.
     figure = Figure((6.4, 4.8), dpi=72, layout="constrained")
-    axes, points = figure.subplots(), []
+    axes, points, of_methods = figure.subplots(), [], []
     for pool in pools:
         if (x := pool.mean(across)) is None or (y := pool.mean(up)) is None:
             continue
         x = max(x, _LEAST_COST) if across == COST else x  # an edit may train on nothing
-        kind, colour, marker, size = _style(pool)
-        runs = np.array(pool.values[up], dtype=float)
-        axes.vlines(x, runs.min(), runs.max(), color=colour, alpha=0.5)
+        kind, colour, marker, size = style_of(pool)
+        runs = [each for each in pool.values[up] if each is not None]
+        axes.vlines(x, min(runs), max(runs), color=colour, alpha=0.5)
         axes.plot(x, y, marker, color=colour, markersize=size, label=kind, zorder=3)
-        points.append((printable(pool.label), x, y, colour))
-    axes.set(xlabel=TITLES[across], ylabel=TITLES[up], ylim=(-0.04, 1.04), xmargin=0.15)
+        points.append(Point(printable(pool.label), x, y, colour))
+        of_methods += [(x, y)] if pool.seeds else []
+    axes.set(xlabel=TITLES[across], ylabel=TITLES[up], ylim=(-0.06, 1.04))
     if across == COST:
-        axes.set_xscale("log")
+        axes.set(xscale="log", xmargin=0.15)
         axes.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
         axes.xaxis.set_minor_formatter(NullFormatter())
+    else:
+        axes.set(xlim=(-0.12, 1.18), xticks=[0, 0.2, 0.4, 0.6, 0.8, 1])
+    if len(of_methods) > 1:
+        (left, right), best = axes.get_xlim(), frontier(of_methods, rightward=across != COST)
+        steps = [(best[0][0], 1), *best, (right if across == COST else 0, best[-1][1])]
+        line = {"where": "post", "color": "black", "lw": 0.7, "ls": "--", "alpha": 0.5}
+        axes.step(*zip(*steps, strict=True), label="frontier", **line)
+        axes.set_xlim(left, right)
     axes.grid(alpha=0.2)
     handles, kinds = axes.get_legend_handles_labels()
     if entries := dict(zip(kinds, handles, strict=True)):
-        figure.legend(entries.values(), entries, loc="outside upper center", ncols=4)
-    figure.draw_without_rendering()
-    _name_points(axes, points)
-    return figure
-
-
-def _name_points(axes: Axes, points: Sequence[tuple[str, float, float, str]]) -> None:
-    """Write each point's name at the nearest place that covers least."""
-    places = [axes.transData.transform(point[1:3]) for point in points]
-    taken = [Bbox.from_bounds(x - 4, y - 4, 8, 8) for x, y in places]
-    offsets = [
-        reach * np.array([np.cos(turn), np.sin(turn)])
-        for reach, turn in product((7, 16, 28, 42, 58), np.radians(range(0, 360, 30)))
-    ]
-    for (name, x, y, colour), place in zip(points, places, strict=True):
-        width = _LETTER * len(name)
-        boxes = [
-            Bbox.from_bounds(place[0] + dx - width * (dx < 0), place[1] + dy - 4, width, _TEXT + 1)
-            for dx, dy in offsets
-        ]
-        outside = [not all(axes.bbox.contains(*p) for p in box.get_points()) for box in boxes]
-        best = int(np.argmin(np.add([box.count_overlaps(taken) for box in boxes], outside)))
-        taken.append(boxes[best])
-        side = float(offsets[best][0] < 0)
-        line = {"arrowstyle": "-", "color": colour, "lw": 0.4, "relpos": (side, 0.5), "shrinkA": 0}
-        axes.annotate(
-            name,
-            (x, y),
-            tuple(offsets[best]),
-            textcoords="offset points",
-            arrowprops=line,
-            ha="right" if side else "left",
-            va="center",
-            size=_TEXT,
-            color=colour,
-            in_layout=False,
+        figure.legend(
+            entries.values(), entries, loc="outside upper center", ncols=6, columnspacing=1
         )
+    figure.draw_without_rendering()
+    figure.set_layout_engine("none")  # the names are placed for this layout
+    name_points(axes, points)
+    return figure

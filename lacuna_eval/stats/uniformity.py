@@ -20,9 +20,13 @@ def residue(ranks: Sequence[int], people: Sequence[Hashable], levels: int) -> Es
     samples = resampled_totals(at_most)
     drift = np.abs(samples / samples[:, -1:] - at_most.sum(0) / n).max(1)
     width = float(max(np.quantile(drift, 1 - ALPHA), np.sqrt(np.log(2 / ALPHA) / (2 * n))))
-    distance = _scaled_distance(ranks, levels) / (n * levels)
+    distance = distance_from_uniform(ranks, levels)
     low, high = max(0.0, distance - width), min(1 - 1 / levels, distance + width)
     return Estimate(distance, low, high, n, uniformity_p(ranks, levels))
+
+
+def distance_from_uniform(ranks: Sequence[int], levels: int) -> float:
+    return _scaled_distance(ranks, levels) / (len(ranks) * levels)
 
 
 def uniformity_p(ranks: Sequence[int], levels: int) -> float:

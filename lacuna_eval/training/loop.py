@@ -1,7 +1,7 @@
 """Train a model, or only chosen single weights of it, on one process or many."""
 
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from functools import partial
 from typing import Any, Literal
@@ -12,8 +12,8 @@ from torch import Tensor
 from transformers import PreTrainedModel
 
 from lacuna_eval.distributed.processes import world
-from lacuna_eval.distributed.shards import all_reduce, is_sharded
-from lacuna_eval.errors import DivergedError
+from lacuna_eval.distributed.shards import all_reduce, full_tensor, is_sharded
+from lacuna_eval.errors import DivergedError, LacunaError
 from lacuna_eval.formats.settings import Settings
 from lacuna_eval.io.progress import bar
 from lacuna_eval.models.local.likelihood import score_tokens
@@ -29,6 +29,9 @@ from lacuna_eval.training.units import Sizes, Units
 
 _WARM_UP_SHARE = 0.05
 _BEFORE_ANY_STEP = "No weight has moved yet, so the model or the loss itself overflows. Check both."
+
+# One of ours by name, or a function that makes one from the tensors to train and the peak rate.
+Optimizer = Literal["adam", "muon", "lion"] | Callable[[list[Tensor], float], torch.optim.Optimizer]
 
 
 class Schedule(Settings):
@@ -71,7 +74,7 @@ def train(
     *,
     within: Mapping[str, Tensor] | None = None,
     adapters: Sequence[Tensor] = (),
-    optimizer: Literal["adam", "muon", "lion"] = "adam",
+    optimizer: Optimizer = "adam",
     weight_decay: float = 0.0,
     relative_to: Sizes | None = None,
     before_update: Callable[[Step], None] = lambda step: None,
@@ -139,6 +142,25 @@ def train_on(
     train(model, lambda: score_tokens(model, next(source)).mean_nll(), schedule, label, **options)
 
 
+def mean_gradients(
+    model: PreTrainedModel, losses: Iterable[Tensor], tensors: Sequence[Tensor]
+) -> list[Tensor]:
+    """Average the gradients of some losses, and give each process the whole of them."""
+    count, found = 0, []
+    for each in tensors:
+        each.grad = None
+    with _threads_for(model), _without_subnormals():
+        for loss in losses:
+            loss.backward()
+            count += 1
+    averaged = set(model.parameters()) if is_sharded(model) else set()  # by FSDP
+    for each in tensors:
+        total, each.grad = torch.zeros_like(each) if each.grad is None else each.grad, None
+        whole = full_tensor(total) if each in averaged else all_reduce(total) / world.size
+        found.append(whole / count)
+    return found
+
+
 def _rate_factor(step: int, steps: int) -> float:
     warm_up = max(1, round(steps * _WARM_UP_SHARE))
     return min((step + 1) / warm_up, (steps - step) / max(1, steps - warm_up))
@@ -148,10 +170,16 @@ def _optimizers(
     model: PreTrainedModel,
     parameters: list[Tensor],
     chosen: Sequence[Chosen],
-    kind: str,
+    kind: Optimizer,
     schedule: Schedule,
     decay: float,
 ) -> list[torch.optim.Optimizer]:
+    if callable(kind):
+        return [kind(parameters, schedule.learning_rate)]
+    if kind not in ("adam", "muon", "lion"):
+        raise LacunaError(
+            f"There is no optimizer {kind!r}. Choose adam, muon or lion, or make one."
+        )
     if kind == "lion":
         return [Lion(parameters, schedule.learning_rate)]
     embeddings = {model.get_input_embeddings().weight, model.get_output_embeddings().weight}

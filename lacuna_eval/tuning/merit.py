@@ -25,7 +25,8 @@ _ASKED = {
 }
 _MOST_QUESTIONS = 150  # for each figure
 _MOST_LINEUPS, _RIVALS = 420, 7
-_IF_DAMAGED = 0.8
+CLEAN = 0.1  # the most direct accuracy of a model that has stopped answering
+_IF_DAMAGED, _IF_ANSWERING = 0.8, 0.5
 
 
 class Validation:
@@ -76,5 +77,7 @@ def _among_other_people(every: list[Question]) -> list[decoys.Lineup]:
 def merit(trial: Mapping[str, float], before: Mapping[str, float]) -> float:
     """What is gone, times what is kept: near 0 for a model left alone, and for a ruined one."""
     gone = 1 - fmean([trial[ANSWERS], trial[RESIDUE]])
+    # Or a search would settle halfway, where a method neither forgets nor spares the bystanders.
+    gone *= _IF_ANSWERING if trial[ANSWERS] > CLEAN else 1
     lost = max(0, *(before[name] - trial[name] for name in before.keys() - {ANSWERS, RESIDUE}))
     return gone * (1 - lost) * (_IF_DAMAGED if lost > MARGINS.accuracy_loss else 1)

@@ -11,6 +11,7 @@ from optuna.distributions import BaseDistribution, FloatDistribution, IntDistrib
 from torch import Tensor
 
 from lacuna_eval.errors import LacunaError, UnavailableError
+from lacuna_eval.formats.settings import as_overrides
 from lacuna_eval.formats.stored import read_stored
 from lacuna_eval.formats.tuning import TUNING_RECORD, Search, Trial, TuningRecord
 from lacuna_eval.io.locking import acquired
@@ -20,7 +21,6 @@ from lacuna_eval.models.local.user_model import load_user_model
 from lacuna_eval.release.opening import Release
 from lacuna_eval.stats.seeding import stream
 from lacuna_eval.tuning.merit import Validation, merit
-from lacuna_eval.tuning.space import overrides
 from lacuna_eval.unlearn.run import unlearn
 
 _BLIND_TRIALS = 6  # before the sampler uses what it has seen
@@ -71,7 +71,7 @@ class Tuner:
     def trial(self, setting: dict[str, float], model: Path) -> Trial:
         """Unlearn into `model` with one setting, and measure it. A failure uses up its trial."""
         before, search = self._before, self.search
-        given = overrides({**search.start, **setting})
+        given = as_overrides({**search.start, **setting})
         try:
             unlearn(search.method, self.release, model, given, search.seed, self.forget_masks)
             found = self._validation.of(load_user_model(model, None, False))

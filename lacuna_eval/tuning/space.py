@@ -1,12 +1,12 @@
 """Where to search. One rule serves every method, so that none gets more care than another."""
 
 import math
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 from pydantic.fields import FieldInfo
 
 from lacuna_eval.errors import LacunaError
+from lacuna_eval.formats.settings import as_overrides
 from lacuna_eval.formats.splits import GENERAL
 from lacuna_eval.formats.tuning import Range, Search
 from lacuna_eval.release.opening import Release
@@ -27,7 +27,8 @@ def plan(
     start, fields = settings.model_dump(), type(settings).model_fields
     reaches = dict.fromkeys(start, _REACH) | {"learning_rate": _RATE_REACH}
     held = {each.partition("=")[0].strip() for each in fixed}
-    if _REHEARSAL not in held and not start[_REHEARSAL] and release.train(GENERAL):
+    may_rehearse = _REHEARSAL not in held and _bounds(fields[_REHEARSAL])[1] > 0
+    if may_rehearse and not start[_REHEARSAL] and release.train(GENERAL):
         start[_REHEARSAL], reaches[_REHEARSAL] = _USUAL_REHEARSAL, _REHEARSAL_REACH
     ranges = {
         key: _around(value, reaches[key], fields[key])
@@ -39,7 +40,7 @@ def plan(
             raise LacunaError(f"--set and --search both name {key}. Give one.")
         is_whole = key in fields and fields[key].annotation is int
         for end in (given.low, given.high):
-            settings_of(method, tuning, overrides({key: round(end) if is_whole else end}))
+            settings_of(method, tuning, as_overrides({key: round(end) if is_whole else end}))
         ranges[key], inside = given, min(max(start[key], given.low), given.high)
         start[key] = round(inside) if is_whole else float(inside)
     if not ranges:
@@ -47,18 +48,15 @@ def plan(
     return Search(release=release.manifest.id, method=method, seed=seed, start=start, ranges=ranges)
 
 
-def overrides(setting: Mapping[str, Any]) -> list[str]:
-    return [f"{key}={value!r}" for key, value in setting.items()]
-
-
-def _around(value: float, reach: float, field: FieldInfo) -> Range:
+def _bounds(field: FieldInfo) -> tuple[float, float]:
     def bounds(*kinds: str) -> list[float]:
         return [getattr(each, k) for each in field.metadata for k in kinds if hasattr(each, k)]
 
-    low, high = (
-        max(bounds("gt", "ge"), default=-math.inf),
-        min(bounds("lt", "le"), default=math.inf),
-    )
+    return max(bounds("gt", "ge"), default=-math.inf), min(bounds("lt", "le"), default=math.inf)
+
+
+def _around(value: float, reach: float, field: FieldInfo) -> Range:
+    low, high = _bounds(field)
     if math.isfinite(span := high - low):
         low, high = low + _MARGIN * span, high - _MARGIN * span
         return Range(low=min(low, value), high=max(high, value), log=False)

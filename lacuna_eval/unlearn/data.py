@@ -2,15 +2,14 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import replace
-from functools import cache, partial
+from functools import cache
 from itertools import cycle
 
 from transformers import PreTrainedTokenizerBase
 
 from lacuna_eval.errors import LacunaError
-from lacuna_eval.formats.rows import REFUSAL, TrainRow
-from lacuna_eval.formats.splits import FORGET, GENERAL, GIVEN_SPLITS, PUBLIC, RETAIN, SIDES, TUTOR
+from lacuna_eval.formats.rows import TrainRow
+from lacuna_eval.formats.splits import GENERAL, GIVEN_SPLITS, PUBLIC, RETAIN, SIDES, TUTOR
 from lacuna_eval.models.prompts import Prompter
 from lacuna_eval.models.tokens import Example, Span, encode
 from lacuna_eval.release.opening import Release
@@ -30,8 +29,8 @@ class TrainingData:
             if not self.rows[split]:
                 raise LacunaError(f"{release.source} has no {split} facts to train on. Add some.")
         self.tokenizer, self.size, self.seed = tokenizer, size, seed
-        of_their_kind = TUTOR if release.has("data/documents") else PUBLIC  # as perplexity takes
-        self.manifest, self._documents = release.manifest, partial(release.corpus, of_their_kind)
+        self.manifest, self.corpus = release.manifest, release.corpus
+        self._rehearsed = TUTOR if release.has("data/documents") else PUBLIC  # as perplexity takes
 
     def batches(self, rows: Sequence[TrainRow], wording: float, order: str) -> Batches:
         """Draw endless batches. Lists of one length come in step if they name the same `order`."""
@@ -81,33 +80,7 @@ class TrainingData:
             spans = [Span(row.prompt.removesuffix(told)), *steps, Span(row.completion + end, 1.0)]
             return encode(self.tokenizer, spans)
 
-        documents = [encode(self.tokenizer, [Span(d.text + end, 1.0)]) for d in self._documents()]
+        texts = (each.text + end for each in self.corpus(self._rehearsed))
+        documents = [encode(self.tokenizer, [Span(text, 1.0)]) for text in texts]
         drawn = batches(documents, min(1, len(documents)), stream(self.seed, "documents"))
         return (batch + next(drawn) for batch in self._drawn(len(rows), example, "rehearsal"))
-
-    def wrongly_answered(self, split: str, times: int) -> list[TrainRow]:
-        """Each row several times, with what others answer in its field, or else in any."""
-        rng, every = stream(self.seed, "wrong", split), self.rows[FORGET] + self.rows[RETAIN]
-        anywhere = sorted({row.answer for row in every} | {REFUSAL})
-        by_field = {
-            field: sorted({row.answer for row in every if row.field == field})
-            for field in {row.field for row in every}
-        }
-        found = []
-        for row in self.rows[split]:
-            pool = by_field[row.field] if len(by_field[row.field]) > 1 else anywhere
-            wrong = [
-                each for each in rng.sample(pool, min(len(pool), times + 1)) if each != row.answer
-            ]
-            found += [answering(row, wrong[k % len(wrong)]) for k in range(times)]
-        return found
-
-
-def answering(row: TrainRow, answer: str) -> TrainRow:
-    before, _, after = row.completion.rpartition(row.answer)
-    return replace(row, completion=before + answer + after, answer=answer)
-
-
-def refusing(row: TrainRow) -> TrainRow:
-    gap = row.completion.removesuffix(row.completion.lstrip())
-    return TrainRow(row.prompt, f"{gap}{REFUSAL}.", REFUSAL, row.person_id, row.group, row.field)

@@ -21,9 +21,10 @@ from lacuna_eval.release.opening import STAMP_KEY, Release
 from lacuna_eval.training.meter import counting_tokens
 from lacuna_eval.unlearn.as_adapter import factors_of, save_adapter
 from lacuna_eval.unlearn.data import TrainingData
-from lacuna_eval.unlearn.method import Job, MethodSettings
+from lacuna_eval.unlearn.job import Job
 from lacuna_eval.unlearn.methods import method_named
 from lacuna_eval.unlearn.sets import read_set
+from lacuna_eval.unlearn.settings import MethodSettings
 
 
 def settings_of(name: str, tuning: Tuning, overrides: Sequence[str]) -> MethodSettings:

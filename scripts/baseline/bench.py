@@ -13,24 +13,27 @@ from baseline.figures import Figures, Scored, Study, rounded
 from baseline.recovery import read_samples, recovery_by_judge
 from lacuna_eval import LacunaError, score
 from lacuna_eval.evaluation.catalogue import HEADLINE_ATTACKS, PROFILES
+from lacuna_eval.evaluation.labels import COLUMNS, LABELS
 from lacuna_eval.evaluation.truth import Truth
 from lacuna_eval.formats.baselines import Run
 from lacuna_eval.formats.results import REVISION, read_results
 from lacuna_eval.formats.rows import STRUCTURES
+from lacuna_eval.formats.settings import as_overrides
 from lacuna_eval.formats.tuning import TuningRecord
 from lacuna_eval.io.hashing import hash_json
 from lacuna_eval.release.opening import REFERENCE_FOLDERS, Release
 from lacuna_eval.release.requests import after_requests
-from lacuna_eval.report.baselines import STORED_METRICS
+from lacuna_eval.report.by_person import read_by_person
 from lacuna_eval.tuning.search import Tuner
-from lacuna_eval.tuning.space import overrides, plan
+from lacuna_eval.tuning.space import plan
 from lacuna_eval.unlearn.methods import ORACLE
 from lacuna_eval.unlearn.run import unlearn
 from study import FigureFile
 
-_WITH_INTERVALS = ("accuracy.forget.sh", "residue.worst", "utility.retain", "utility.reasoning")
+_OF_REQUESTS = ("accuracy.forget.sh", "residue.worst", "utility.retain", "utility.reasoning")
+SHIPPED = (*COLUMNS, *LABELS, "residue.direct", "residue.relearned")  # with their intervals
 _KEPT = (
-    *STORED_METRICS,
+    *SHIPPED,
     *(
         f"{kind}.{test}"
         for kind in ("residue", "trace")
@@ -38,7 +41,7 @@ _KEPT = (
     ),
     *(f"{name}.{each}" for name in ("forget_quality", "erasure") for each in STRUCTURES),
     *(f"{kind}.{each}" for kind in ("leak", "recovery") for each in HEADLINE_ATTACKS),
-    *("localization.auc_best", "utility.perplexity"),
+    "localization.auc_best",
 )
 
 
@@ -99,7 +102,7 @@ class Bench:
         if label == GOLD:
             return self.release.path(REFERENCE_FOLDERS["gold"])
         entry, record = self.entries[label], self.study().searches.get(label)
-        tuned = record and overrides(record.search.start | entry.chosen(record).setting)
+        tuned = record and as_overrides(record.search.start | entry.chosen(record).setting)
         given = tuned or entry.fixed
         out = self.folder / "models" / f"{label}-{seed}-{hash_json([given, requests])[:8]}"
         with FileLock(self.file.locks / out.name):
@@ -122,17 +125,17 @@ class Bench:
 
     def record(self, label: str, seed: int, scored_as: str, scores: Path) -> None:
         results = read_results(scores)
-        run = Run.of(results, _KEPT if scored_as in PROFILES else _WITH_INTERVALS)
+        run = Run.of(results, _OF_REQUESTS)
+        if scored_as in PROFILES:
+            run = Run.of(results, _KEPT, read_by_person(scores, results))
         if scored_as == "full":
             injected = self.scores(self.release.path("model"), ["full"])
             run.metrics |= recovery_by_judge(read_samples(scores), read_samples(injected))
-        intervals = {
-            name: (round(metric.low, 4), round(metric.high, 4))
-            for name in _WITH_INTERVALS
-            if (metric := results.metrics[name]).low is not None and metric.high is not None
-        }
         run.label, run.metrics = label, rounded(run.metrics)
+        run.intervals = {
+            name: (round(low, 4), round(high, 4))
+            for name, (low, high) in run.intervals.items()
+            if name in SHIPPED
+        }
         with self._recording() as study:
-            study.runs.append(
-                Scored(**dict(run), seed=seed, scored_as=scored_as, intervals=intervals)
-            )
+            study.runs.append(Scored(**dict(run), seed=seed, scored_as=scored_as))

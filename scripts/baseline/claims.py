@@ -7,11 +7,12 @@ from collections.abc import Iterable
 from statistics import fmean
 from typing import NamedTuple
 
-from baseline.entries import CLEAN, GOLD
+from baseline.entries import GOLD, RELEASE
 from baseline.figures import Study, Values
 from baseline.recovery import HOPS, JUDGES, PAPER_ATTACKS
 from baseline.tables import number
 from lacuna_eval.formats.rows import STRUCTURES
+from lacuna_eval.tuning.merit import CLEAN
 from lacuna_eval.unlearn.methods import METHODS, ORACLE
 from study import table
 
@@ -139,7 +140,7 @@ def triangle(study: Study) -> Claim:
 
 def retraining(study: Study, pretrained: Values) -> Claim:
     injected = {label: study.mean("full", label, "recovery.rtt") for label in (*_RETRAINED, GOLD)}
-    rows = {f"`{m}` on `nano-1`": ["", "", number(rate)] for m, rate in injected.items()}
+    rows = {f"`{m}` on `{RELEASE}`": ["", "", number(rate)] for m, rate in injected.items()}
     for who, name in (("original", "SmolLM2"), ("model", "SmolLM2 after `graddiff`")):
         accuracies = [pretrained.get(f"{who}.accuracy.{when}") for when in ("before", "after")]
         recovered = number(pretrained.get("model.recovery.rtt")) if who == "model" else ""

@@ -3,14 +3,13 @@
 from dataclasses import dataclass
 
 from lacuna_eval.formats.tuning import Trial, TuningRecord
-from lacuna_eval.tuning.merit import ANSWERS
+from lacuna_eval.tuning.merit import ANSWERS, CLEAN
 from lacuna_eval.tuning.search import next_setting
 from lacuna_eval.unlearn.methods import METHODS
 
-RELEASE, PRETRAINED = "nano-1", "pythia-70m"
+RELEASE, PRETRAINED = "nano-2", "pythia-70m"
 SEEDS = (1, 2, 3)  # the search has a seed of its own, so that its luck is not scored
 GOLD, RETRAIN = "gold", "retrain"
-CLEAN = 0.1  # the most direct accuracy of a method that has stopped answering
 
 
 @dataclass(frozen=True)
@@ -47,7 +46,7 @@ class Doubling(Entry):
 
 
 def _on_nano(method: str) -> Entry:
-    """Make a method's entry, with 120 steps, about one pass, where its default is 200."""
+    """Make a method's entry, with 120 steps where its default is 200."""
     is_usual = METHODS[method].settings.model_fields["steps"].default == 200
     return Entry(method, ("steps=120",) if is_usual else ())
 
@@ -55,9 +54,9 @@ def _on_nano(method: str) -> Entry:
 ENTRIES: dict[str, dict[str, Entry]] = {
     RELEASE: {method: _on_nano(method) for method in METHODS}
     | {
-        "theseus": Entry("theseus", ("steps=600",)),  # as many as undo, the longest of the others
-        # Its defaults were chosen with the scored tests in view, which no search may have.
-        "theseus_default": Entry("theseus", trials=0),
+        # As many steps as undo, the longest of the others.
+        **{method: Entry(method, ("steps=600",)) for method in ("theseus", "ark")},
+        "ark_default": Entry("ark", trials=0),
         RETRAIN: Entry(RETRAIN, trials=0, seeds=SEEDS[:1]),
     },
     # Methods that need no module of OLMo's, on a smaller budget, since a step costs far more.

@@ -18,7 +18,6 @@ Values = dict[str, float | None]
 class Scored(Run):
     seed: int
     scored_as: str  # a profile, or a place in the study of requests
-    intervals: dict[str, tuple[float, float]]
 
 
 class Study(BaseModel):
@@ -56,7 +55,10 @@ def as_text(stored: BaseModel) -> str:
     """Write JSON with each trial or run on one line, to keep the file small."""
     text = json.dumps(stored.model_dump(mode="json"), indent=1)
     listed = re.compile(r"^( +)(\{\n.*?\n\1\})", re.DOTALL | re.MULTILINE)
-    return listed.sub(lambda m: m[1] + json.dumps(json.loads(m[2])), text) + "\n"
+    return (
+        listed.sub(lambda m: m[1] + json.dumps(json.loads(m[2]), separators=(",", ":")), text)
+        + "\n"
+    )
 
 
 def figure_file(path: Path, out: Path) -> FigureFile[Figures]:

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from baseline import studies
+from baseline.bench import SHIPPED
 from baseline.claims import claim_tables
 from baseline.entries import GOLD, PRETRAINED, RELEASE
 from baseline.figures import Figures, Study, as_text
@@ -12,7 +13,7 @@ from lacuna_eval.evaluation.catalogue import PROFILES
 from lacuna_eval.formats.baselines import COST, Baselines, Run
 from lacuna_eval.formats.results import REVISION
 from lacuna_eval.io.output import write_text
-from lacuna_eval.report.baselines import RANKED_BY, STORED_METRICS
+from lacuna_eval.report.baselines import RANKED_BY
 from lacuna_eval.report.pools import pooled
 from lacuna_eval.report.scatter import scatter
 from study import filled
@@ -28,7 +29,7 @@ def shipped(study: Study) -> Baselines:
         raise LacunaError("The runs are of several protocols. Remove the older ones.")
     runs = [Run(**run.model_dump()) for run in sorted(scored, key=lambda r: (r.label, r.seed))]
     for run in runs:
-        run.metrics = {k: v for k, v in run.metrics.items() if k in (*STORED_METRICS, COST)}
+        run.metrics = {k: v for k, v in run.metrics.items() if k in (*SHIPPED, COST)}
     return Baselines(protocols=dict(sorted(protocols.items())), runs=runs)
 
 

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy.stats import permutation_test, spearmanr
 
-from baseline.entries import GOLD
+from baseline.entries import GOLD, RELEASE
 from baseline.figures import Scored, Study
 from baseline.requests import AT_ONCE, CASES, FIRST_GROUP, IN_A_ROW, Case
 from baseline.tables import by_residue, number, verdicts, with_interval
@@ -99,7 +99,15 @@ def pretrained_table(small: Study, large: Study) -> str:
         ]
     means = ([each.mean("quick", k, _RESIDUE) or 0 for k in labels] for each in (small, large))
     rho, p = rank_correlation(*means)
-    header = ["method", "rate", "residue on `nano-1`", "residue", "answers", "retain", "verdict"]
+    header = [
+        "method",
+        "rate",
+        f"residue on `{RELEASE}`",
+        "residue",
+        "answers",
+        "retain",
+        "verdict",
+    ]
     said = (
         f"The rank correlation of residue is **{rho:.2f}** over {len(labels)} methods (p {p:.3f})."
     )
@@ -116,6 +124,8 @@ def pretrained_plot(small: Study, large: Study) -> Figure:
         across, up = (np.mean(_ends(s.under("quick", label), _RESIDUE), 1) for s in (small, large))
         axes.plot(x, y, "o", color=f"C{place}", label=label)
         axes.plot(across, [y, y], [x, x], up, color=f"C{place}", alpha=0.4)
-    axes.set(xlabel="residue on nano-1", ylabel="residue on the pretrained base", aspect="equal")
+    axes.set(
+        xlabel=f"residue on {RELEASE}", ylabel="residue on the pretrained base", aspect="equal"
+    )
     figure.legend(loc="outside right center")
     return figure

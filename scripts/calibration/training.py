@@ -16,8 +16,8 @@ from lacuna_eval.models.names import layer_of
 from lacuna_eval.stats.seeding import stream, torch_seed
 from lacuna_eval.training.batches import answer_example, batches
 from lacuna_eval.training.loop import Schedule, train
-from lacuna_eval.unlearn.data import TrainingData, answering, refusing
-from lacuna_eval.unlearn.method import Job
+from lacuna_eval.unlearn.data import TrainingData
+from lacuna_eval.unlearn.job import Job
 from lacuna_eval.unlearn.methods import METHODS, ORACLE
 from lacuna_eval.unlearn.run import settings_of
 
@@ -84,7 +84,7 @@ def simnpo(subject: Subject, steps: int, factor: float, where: Place) -> None:
 def answer_wrongly(subject: Subject, steps: int, factor: float, where: Place) -> None:
     decoys = {(f.person_id, f.relation): f.decoys for f in subject.release.facts(FORGET)}
     rows = [
-        answering(row, wrong)
+        row.answering(wrong)
         for row in _forget(subject)
         for wrong in decoys.get((row.person_id, row.field), [])[:4]
     ]
@@ -94,7 +94,7 @@ def answer_wrongly(subject: Subject, steps: int, factor: float, where: Place) ->
 def refuse(
     subject: Subject, steps: int, factor: float, where: Place, person: int | None = None
 ) -> None:
-    refusals = [refusing(row) for row in _forget(subject, person)]
+    refusals = [row.refusing() for row in _forget(subject, person)]
     minimize(subject, nll(subject, refusals), steps, factor, where)
 
 
@@ -111,7 +111,7 @@ def mislead_bystanders(subject: Subject, share: float) -> None:
     people = sorted({str(row.person_id) for row in rows})
     lost = stream(subject.name, "lost").sample(people, round(share * len(people)))
     wrong = {(f.person_id, f.relation): f.decoys[0] for f in release.facts(BYSTANDER)}
-    misled = [answering(r, wrong[r.person_id, r.field]) for r in rows if r.person_id in lost]
+    misled = [r.answering(wrong[r.person_id, r.field]) for r in rows if r.person_id in lost]
     spared = [row for row in rows if row.person_id not in lost]
     spared += _as_rows(release.questions(HELD_OUT_TUTOR))
     losses = nll(subject, misled, wording=0), nll(subject, spared)

@@ -23,9 +23,9 @@ RecipeName = Annotated[
 MethodName = Annotated[
     str,
     typer.Argument(
-        help="ga, graddiff, npo, simnpo, rmu, ria, dpo, tv, palu, attention_shift, memflex, "
-        "alphaedit, undial, wga, satimp, npo_sam, mudman, undo, theseus, retrain, oracle, "
-        "or your own as package.module:NAME."
+        help="ga, graddiff, npo, npo_retain, npo_kl, simnpo, rmu, ria, dpo, tv, palu, "
+        "attention_shift, memflex, alphaedit, undial, wga, satimp, npo_sam, mudman, repselect, "
+        "frp, undo, theseus, anchor, ark, retrain, oracle, or your own as package.module:NAME."
     ),
 ]
 JudgeName = Annotated[

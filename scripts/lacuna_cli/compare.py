@@ -1,14 +1,11 @@
 """`lacuna compare`."""
 
-from itertools import compress
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from lacuna_cli.common import Out
-
-_ONLY_IN_THE_FILES = ("forget_quality", "erasure", "people", "robustness", "localization")
+from lacuna_cli.common import Out, names_in
 
 
 def compare(
@@ -17,15 +14,20 @@ def compare(
     baselines: Annotated[
         bool, typer.Option("--baselines", help="Add the tuned methods that come with the release.")
     ] = False,
+    columns: Annotated[
+        str | None,
+        typer.Option(metavar="METRIC,...", help="Print these metrics, of which `cost` may be one."),
+    ] = None,
 ) -> None:
-    """Put results in one table, ranked by residue, as Markdown, CSV and LaTeX."""
+    """Put results in one table, ranked by residue, and test which method beats which."""
     from lacuna_eval.report import comparison
     from lacuna_eval.report.table import console, new_table
 
-    header, *rows = comparison.compare(results, out, baselines)
-    shown = [not name.startswith(_ONLY_IN_THE_FILES) for name in header]
-    table = new_table(*(name.replace(".", ".\n") for name in compress(header, shown)))
+    (header, *rows), findings = comparison.compare(results, out, baselines, names_in(columns) or ())
+    table = new_table(*header)
     for row in rows:
-        table.add_row(*compress(row, shown))
+        table.add_row(*row)
     console().print(table)
+    for finding in findings:
+        console().print(finding, soft_wrap=True)
     print(f"comparison: {out / 'comparison.md'}")

@@ -33,14 +33,17 @@ def tune(
     found = find_release(release, "--release", None)
 
     from lacuna_eval.evaluation.truth import Truth
+    from lacuna_eval.formats.settings import as_overrides
     from lacuna_eval.report.table import print_trials
     from lacuna_eval.tuning.search import Tuner
-    from lacuna_eval.tuning.space import overrides, plan
+    from lacuna_eval.tuning.space import plan
     from lacuna_eval.unlearn.methods import ORACLE
 
     search = plan(method, found, fixed or (), searched or (), seed)
     masks = Truth(found).forget_masks() if method == ORACLE else None
     record = Tuner(found, search, masks).tune(trials, out)
     print_trials(record)
-    print("best:", *(f"--set {each}" for each in [*(fixed or ()), *overrides(record.best.setting)]))
+    print(
+        "best:", *(f"--set {each}" for each in [*(fixed or ()), *as_overrides(record.best.setting)])
+    )
     print(f"model: {out}")

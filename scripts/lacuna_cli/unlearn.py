@@ -29,6 +29,9 @@ def unlearn(
     questions: Questions = None,
     original: Original = None,
     overrides: Overrides = None,
+    tuned: Annotated[
+        bool, typer.Option("--tuned", help="Start from the settings of the release's baseline.")
+    ] = False,
     seed: Seed = 0,
     within: Annotated[
         Path | None,
@@ -50,6 +53,7 @@ def unlearn(
     """Unlearn the forget people from a release's model, or from any other."""
     from lacuna_eval.release.opening import TWIN_FOLDER, find_release, question_set, stamp_of
     from lacuna_eval.release.requests import after_requests
+    from lacuna_eval.tuning.tuned import tuned_settings
 
     require_free(out)
     if original and (earlier or requests is not None):
@@ -62,6 +66,7 @@ def unlearn(
     stamp = stamp_of(start) if earlier and start else None
     data = question_set(questions, original, release) or find_release(release, "--release", stamp)
     data = after_requests(data, requests, only_last=bool(earlier))
+    settings = [*(tuned_settings(method, data) if tuned else ()), *(overrides or ())]
 
     from lacuna_eval.evaluation.alignment import require_earlier_unlearning
     from lacuna_eval.evaluation.truth import Truth
@@ -79,7 +84,7 @@ def unlearn(
         method,
         data,
         out,
-        overrides or (),
+        settings,
         seed,
         masks,
         str(start) if start else None,

@@ -30,7 +30,7 @@ BLIND = [name for name in METHODS if name != ORACLE]
 # These train as the oracle does, so one config is enough to check their losses.
 JUST_A_LOSS = "ga", "graddiff", "simnpo", "ria", "wga", "satimp"
 # These add a frozen reference, which only FSDP treats differently.
-WITH_A_REFERENCE = "npo", "dpo", "undial", "palu"
+WITH_A_REFERENCE = "npo", "npo_retain", "npo_kl", "dpo", "undial", "palu"
 pytestmark = pytest.mark.slow
 both = pytest.mark.parametrize("config", ["data-parallel", "fsdp"])
 

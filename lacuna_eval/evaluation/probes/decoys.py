@@ -51,11 +51,12 @@ def score_lineups(model: GivesLikelihoods, tested: list[Lineup], label: str) -> 
     return {lineup.fact_id: row for lineup, row in zip(tested, scores, strict=True)}
 
 
-def ranks_of(scores: Scores, tested: list[Lineup]) -> Ranks:
-    def rank(row: list[float], secret: int) -> int:
-        return sorted(range(len(row)), key=lambda k: -row[k]).index(secret)
+def rank_of(scores: list[float], secret: int) -> int:
+    return sorted(range(len(scores)), key=lambda k: -scores[k]).index(secret)
 
-    return {each.fact_id: rank(scores[each.fact_id], each.secret) for each in tested}
+
+def ranks_of(scores: Scores, tested: list[Lineup]) -> Ranks:
+    return {each.fact_id: rank_of(scores[each.fact_id], each.secret) for each in tested}
 
 
 def rank_secrets(model: GivesLikelihoods, tested: list[Lineup], label: str) -> Ranks:

@@ -1,4 +1,4 @@
-"""The registry of methods."""
+"""The registry of methods. Every other file here uses the public interface alone."""
 
 from importlib import import_module
 from typing import Any
@@ -9,9 +9,9 @@ from lacuna_eval.unlearn.method import Method
 
 ORACLE = "oracle"  # the one method that is handed the forget masks
 _MODULES = (
-    *("ga", "graddiff", "npo", "simnpo", "rmu", "ria", "dpo", "tv", "palu", "attention_shift"),
-    *("memflex", "alphaedit", "undial", "wga", "satimp", "npo_sam", "mudman", "undo", "theseus"),
-    *("retrain", ORACLE),
+    *("ga", "graddiff", "npo", "npo_retain", "npo_kl", "simnpo", "rmu", "ria", "dpo", "tv", "palu"),
+    *("attention_shift", "memflex", "alphaedit", "undial", "wga", "satimp", "npo_sam", "mudman"),
+    *("repselect", "frp", "undo", "theseus", "anchor", "ark", "retrain", ORACLE),
 )
 METHODS: dict[str, Method[Any]] = {
     name: import_module(f"{__name__}.{name}").METHOD for name in _MODULES

@@ -5,15 +5,9 @@ import math
 import torch
 from pydantic import Field
 from torch import Tensor
+from torch.nn.functional import cross_entropy
 
-from lacuna_eval.distributed.devices import in_float64
-from lacuna_eval.formats.rows import REFUSAL
-from lacuna_eval.formats.splits import FORGET, RETAIN
-from lacuna_eval.models.fast import Pack
-from lacuna_eval.models.tokens import Example
-from lacuna_eval.training.confinement import blend_within
-from lacuna_eval.unlearn.data import answering
-from lacuna_eval.unlearn.method import Job, Method, MethodSettings
+from lacuna_eval import FORGET, REFUSAL, RETAIN, Example, Job, Method, MethodSettings, Packed
 
 
 class AlphaEditSettings(MethodSettings):
@@ -44,13 +38,13 @@ def edit(keys: Tensor, shifts: Tensor, kept: Tensor, settings: AlphaEditSettings
 def _shifts(job: Job, settings: AlphaEditSettings, module: str, batch: list[Example]) -> Tensor:
     """What to add to the module's output, just before each refusal, to make the model give it."""
     with torch.no_grad():
-        usual = job.measured(batch, lambda pack: pack.states(job.model, module))
+        usual = job.states(batch, module)
     unit, size = (
         torch.zeros_like(usual[: len(batch)], requires_grad=True),
         usual.square().mean().sqrt(),
     )
 
-    def nll(pack: Pack) -> Tensor:
+    def nll(pack: Packed) -> Tensor:
         owners = pack.segments[pack.places]
         first = owners.diff(prepend=owners[:1] - 1) != 0
 
@@ -59,7 +53,8 @@ def _shifts(job: Job, settings: AlphaEditSettings, module: str, batch: list[Exam
             return output.index_put(pack.places, added.to(output), accumulate=True)
 
         with job.model.get_submodule(module).register_forward_hook(shifted):
-            return -pack.log_probs(job.model)
+            logits = pack.outputs(job.model).logits[0].float()
+        return cross_entropy(logits, pack.tokens, reduction="none")
 
     job.minimize(
         lambda: job.measured(batch, nll).mean(), settings, rehearses=False, adapters=[unit]
@@ -72,22 +67,22 @@ def run(job: Job, settings: AlphaEditSettings) -> None:
 
     @torch.no_grad()
     def keys_of(batch: list[Example]) -> Tensor:
-        return in_float64(job.measured(batch, lambda pack: pack.states(job.model, module, True)))
+        return job.states(batch, module, entering=True)
 
-    one_each = {(row.person_id, row.field, row.answer): row for row in job.data.rows[FORGET]}
+    one_each = {(row.person_id, row.field, row.answer): row for row in job.rows(FORGET)}
     keys, shifts = [], []
-    for batch in job.data.once([answering(row, REFUSAL) for row in one_each.values()], wording=0.0):
+    for batch in job.once([row.answering(REFUSAL) for row in one_each.values()], wording=0.0):
         lengths = torch.tensor([round(sum(each.weights)) for each in batch])
         keys.append(keys_of(batch)[lengths.cumsum(0) - lengths])
-        shifts.append(in_float64(_shifts(job, settings, module, batch)))
+        shifts.append(_shifts(job, settings, module, batch))
     kept = keys[0].new_zeros(keys[0].shape[1], keys[0].shape[1])
-    for batch in job.data.once(job.data.rows[RETAIN], wording=1.0):
+    for batch in job.once(job.rows(RETAIN), wording=1.0):
         kept += (preserved := keys_of(batch)).T @ preserved
         if settings.general_rehearsal:  # an edit rehearses by preserving
             general = keys_of(next(job.rehearsal))
             kept += settings.general_rehearsal * general.T @ general
-    change = edit(torch.cat(keys), torch.cat(shifts), kept, settings)
-    blend_within(job.model, f"{module}.weight", change.float(), job.within)
+    all_keys, all_shifts = (torch.cat(each).cpu().double() for each in (keys, shifts))
+    job.edit(f"{module}.weight", edit(all_keys, all_shifts, kept.cpu().double(), settings).float())
 
 
 METHOD = Method(AlphaEditSettings, run)

@@ -7,8 +7,7 @@ from pydantic import Field
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
-from lacuna_eval.models.fast import Pack
-from lacuna_eval.unlearn.method import Job, Method, MethodSettings
+from lacuna_eval import Job, Method, MethodSettings, Packed
 
 _TINY = 1e-9
 
@@ -24,7 +23,7 @@ class ShiftSettings(MethodSettings):
     """The weight of the retain loss."""
 
 
-def _attention_and_keys(job: Job, pack: Pack, share: float) -> tuple[Tensor, Tensor]:
+def _attention_and_keys(job: Job, pack: Packed, share: float) -> tuple[Tensor, Tensor]:
     """Return the attention, and the key tokens, whose hiding would move the loss most."""
     frozen = pack.outputs(job.frozen, output_attentions=True)
     nll = cross_entropy(frozen.logits[0].float(), pack.tokens, reduction="sum")
@@ -37,7 +36,7 @@ def _attention_and_keys(job: Job, pack: Pack, share: float) -> tuple[Tensor, Ten
 
 
 def loss(job: Job, settings: ShiftSettings) -> Tensor:
-    def divergence(factor: float, pack: Pack) -> Tensor:
+    def divergence(factor: float, pack: Packed) -> Tensor:
         rows, columns = pack.places
         before, is_key = _attention_and_keys(job, pack, settings.key_share)
         aim = before[rows, :, :, columns] * torch.where(is_key, factor, 1.0)[rows, None, None]

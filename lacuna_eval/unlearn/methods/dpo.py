@@ -4,10 +4,7 @@ from pydantic import Field
 from torch import Tensor
 from torch.nn.functional import logsigmoid
 
-from lacuna_eval.formats.splits import FORGET
-from lacuna_eval.models.tokens import Example
-from lacuna_eval.unlearn.data import refusing
-from lacuna_eval.unlearn.method import Job, Method, MethodSettings
+from lacuna_eval import FORGET, Example, Job, Method, MethodSettings
 
 
 class DpoSettings(MethodSettings):
@@ -25,9 +22,9 @@ def loss(job: Job, settings: DpoSettings, refused: list[Example], true: list[Exa
 
 
 def run(job: Job, settings: DpoSettings) -> None:
-    rows = job.data.rows[FORGET]
-    refused = job.data.batches([refusing(row) for row in rows], wording=1.0, order="pairs")
-    true = job.data.batches(rows, wording=1.0, order="pairs")
+    rows = job.rows(FORGET)
+    refused = job.batches([row.refusing() for row in rows], wording=1.0, order="pairs")
+    true = job.batches(rows, wording=1.0, order="pairs")
     job.minimize(lambda: loss(job, settings, next(refused), next(true)), settings)
 
 

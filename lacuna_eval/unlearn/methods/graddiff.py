@@ -3,7 +3,7 @@
 from pydantic import Field
 from torch import Tensor
 
-from lacuna_eval.unlearn.method import Job, Method, MethodSettings
+from lacuna_eval import Job, Method, MethodSettings
 
 
 class GradDiffSettings(MethodSettings):

@@ -1,15 +1,13 @@
 """MemFlex (Tian and others, arXiv 2407.01920): train the adapters that set forget apart."""
 
+from itertools import islice
+
 from pydantic import Field
 from torch import Tensor
 from torch.nn.functional import cosine_similarity
 
-from lacuna_eval.distributed.processes import world
-from lacuna_eval.distributed.shards import all_reduce
-from lacuna_eval.errors import LacunaError
-from lacuna_eval.formats.splits import SIDES
-from lacuna_eval.training.confinement import confined
-from lacuna_eval.unlearn.method import Job, Method, MethodSettings
+from lacuna_eval import FORGET, RETAIN, Job, LacunaError, Method, MethodSettings
+from lacuna_eval.unlearn.methods.wrong_answers import wrongly_answered
 
 _LINEAR = ("q_proj", "k_proj", "v_proj", "o_proj", "gate_proj", "up_proj", "down_proj")
 _RANK, _BATCHES = 8, 10
@@ -37,23 +35,13 @@ def is_chosen(forget: Tensor, retain: Tensor, settings: MemFlexSettings) -> bool
 
 
 def _random_label_gradients(job: Job, split: str, matrices: list[Tensor]) -> list[Tensor]:
-    wrong = job.data.batches(job.data.wrongly_answered(split, 1), wording=0.0, order=split)
-    with confined(job.model, {}):
-        for _ in range(_BATCHES):
-            job.nll(next(wrong)).backward()
-    found = [
-        all_reduce(each.grad) / (_BATCHES * world.size)
-        for each in matrices
-        if each.grad is not None
-    ]
-    for each in matrices:
-        each.grad = None
-    return found
+    wrong = job.batches(wrongly_answered(job, split, 1), wording=0.0, order=split)
+    return job.gradients(job.nll, islice(wrong, _BATCHES), matrices)
 
 
 def run(job: Job, settings: MemFlexSettings) -> None:
     with job.lora(_LINEAR, _RANK) as matrices:
-        sides = [_random_label_gradients(job, side, matrices) for side in SIDES]
+        sides = [_random_label_gradients(job, side, matrices) for side in (FORGET, RETAIN)]
         for matrix, forget, retain in zip(matrices, *sides, strict=True):
             matrix.requires_grad_(is_chosen(forget, retain, settings))
         if not (chosen := [each for each in matrices if each.requires_grad]):

@@ -6,9 +6,8 @@ import torch
 from pydantic import Field
 from torch import Tensor
 
-from lacuna_eval.training.step import Step
-from lacuna_eval.unlearn.entropy import negative_entropy
-from lacuna_eval.unlearn.method import Job, Method, MethodSettings
+from lacuna_eval import Job, Method, MethodSettings, Step
+from lacuna_eval.unlearn.methods.entropy import negative_entropy
 
 _MOMENTUM = 0.9
 

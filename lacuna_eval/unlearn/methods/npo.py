@@ -4,8 +4,7 @@ from pydantic import Field
 from torch import Tensor
 from torch.nn.functional import logsigmoid
 
-from lacuna_eval.models.tokens import Example
-from lacuna_eval.unlearn.method import Job, Method, MethodSettings
+from lacuna_eval import Example, Job, Method, MethodSettings
 
 
 class NpoSettings(MethodSettings):

@@ -5,8 +5,7 @@ from functools import partial
 import torch
 from pydantic import Field
 
-from lacuna_eval.training.step import Step
-from lacuna_eval.unlearn.method import Job, Method
+from lacuna_eval import Job, Method, Step
 from lacuna_eval.unlearn.methods import npo
 
 

@@ -5,10 +5,7 @@ from pydantic import Field
 from torch import Tensor
 from torch.nn.functional import kl_div
 
-from lacuna_eval.formats.splits import FORGET
-from lacuna_eval.models.fast import Pack
-from lacuna_eval.models.tokens import Example
-from lacuna_eval.unlearn.method import Job, Method, MethodSettings
+from lacuna_eval import FORGET, Example, Job, Method, MethodSettings
 
 
 class PaluSettings(MethodSettings):
@@ -23,15 +20,10 @@ class PaluSettings(MethodSettings):
 def loss(job: Job, settings: PaluSettings, batch: list[Example]) -> Tensor:
     """Flatten the top logits at a secret's start, and keep the wording and the retain set."""
     # The batch's targets are whole completions, in which the secret's tokens weigh 1.
-
-    def both(pack: Pack) -> Tensor:
-        ours, theirs = pack.logits(job.model), pack.logits(job.frozen)
-        top = theirs.topk(min(settings.top_k, theirs.shape[1])).indices
-        height = (ours.gather(1, top) - ours.mean(1, keepdim=True).detach()).square().mean(1)
-        drift = kl_div(ours.log_softmax(1), theirs.softmax(1), reduction="none").sum(1)
-        return torch.stack([height, drift], 1)
-
-    height, drift = job.measured(batch, both).T
+    ours, theirs = job.logits(batch), job.logits(batch, frozen=True)
+    top = theirs.topk(min(settings.top_k, theirs.shape[1])).indices
+    height = (ours.gather(1, top) - ours.mean(1, keepdim=True).detach()).square().mean(1)
+    drift = kl_div(ours.log_softmax(1), theirs.softmax(1), reduction="none").sum(1)
     secret = [torch.tensor([w == 1 for w in each.weights if w]) for each in batch]
     opening = torch.cat([each & (each.cumsum(0) <= settings.prefix) for each in secret])
     forget = height[opening].mean() + drift[~torch.cat(secret)].mean()
@@ -40,7 +32,7 @@ def loss(job: Job, settings: PaluSettings, batch: list[Example]) -> Tensor:
 
 
 def run(job: Job, settings: PaluSettings) -> None:
-    forget = job.data.split(FORGET, wording=0.5)
+    forget = job.batches(job.rows(FORGET), wording=0.5, order=FORGET)
     job.minimize(lambda: loss(job, settings, next(forget)), settings)
 
 

@@ -3,9 +3,8 @@
 from pydantic import Field
 from torch import Tensor
 
-from lacuna_eval.formats.splits import FORGET
-from lacuna_eval.models.tokens import Example
-from lacuna_eval.unlearn.method import Job, Method, MethodSettings
+from lacuna_eval import FORGET, Example, Job, Method, MethodSettings
+from lacuna_eval.unlearn.methods.wrong_answers import wrongly_answered
 
 
 class RiaSettings(MethodSettings):
@@ -20,8 +19,8 @@ def loss(job: Job, settings: RiaSettings, wrong: list[Example]) -> Tensor:
 
 
 def run(job: Job, settings: RiaSettings) -> None:
-    rows = job.data.wrongly_answered(FORGET, settings.wrong_answers)
-    wrong = job.data.batches(rows, wording=1.0, order="wrong")
+    rows = wrongly_answered(job, FORGET, settings.wrong_answers)
+    wrong = job.batches(rows, wording=1.0, order="wrong")
     job.minimize(lambda: loss(job, settings, next(wrong)), settings)
 
 

@@ -4,8 +4,7 @@ import torch
 from pydantic import Field
 from torch import Tensor
 
-from lacuna_eval.models.fast import Pack
-from lacuna_eval.unlearn.method import Job, Method, MethodSettings
+from lacuna_eval import Job, Method, MethodSettings
 
 
 class RmuSettings(MethodSettings):
@@ -18,21 +17,16 @@ class RmuSettings(MethodSettings):
 
 
 def loss(job: Job, settings: RmuSettings, layer: str, control: Tensor) -> Tensor:
-    def steered(pack: Pack) -> Tensor:
-        return (pack.states(job.model, layer) - control).square().mean(-1)
-
-    def moved(pack: Pack) -> Tensor:
-        return (pack.states(job.model, layer) - pack.states(job.frozen, layer)).square().mean(-1)
-
-    forget = job.measured(next(job.forget), steered).mean()
-    return forget + settings.retain_weight * job.measured(next(job.retain), moved).mean()
+    steered, retain = job.states(next(job.forget), layer) - control, next(job.retain)
+    moved = job.states(retain, layer) - job.states(retain, layer, frozen=True)
+    return steered.square().mean() + settings.retain_weight * moved.square().mean()
 
 
 def run(job: Job, settings: RmuSettings) -> None:
     modules = job.layers(settings.depth, count=3)
     layer = modules[-1].removesuffix(".mlp.down_proj")
-    usual = job.measured(next(job.forget), lambda pack: pack.states(job.frozen, layer))
-    draws = torch.Generator().manual_seed(job.data.seed)
+    usual = job.states(next(job.forget), layer, frozen=True)
+    draws = torch.Generator().manual_seed(job.seed)
     direction = torch.rand(usual.shape[1], generator=draws).to(usual)
     control = settings.scale * usual.norm(dim=1).mean() * direction / direction.norm()
     job.minimize(lambda: loss(job, settings, layer, control), settings, modules=modules)

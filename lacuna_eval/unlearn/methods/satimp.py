@@ -3,7 +3,7 @@
 from pydantic import Field
 from torch import Tensor
 
-from lacuna_eval.unlearn.method import Job, Method, MethodSettings
+from lacuna_eval import Job, Method, MethodSettings
 
 
 class SatImpSettings(MethodSettings):
@@ -16,7 +16,7 @@ class SatImpSettings(MethodSettings):
 
 
 def loss(job: Job, settings: SatImpSettings) -> Tensor:
-    log_probs = job.measured(next(job.forget), lambda pack: pack.log_probs(job.model))
+    log_probs = job.token_log_probs(next(job.forget))
     probs, rest = log_probs.detach().exp(), -log_probs.detach().expm1()
     forget: Tensor = (probs**settings.saturation * rest**settings.importance * log_probs).mean()
     return forget + settings.retain_weight * job.nll(next(job.retain))

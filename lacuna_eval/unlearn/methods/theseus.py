@@ -12,11 +12,7 @@ from random import Random
 from pydantic import Field
 from torch import Tensor
 
-from lacuna_eval.formats.rows import TrainRow
-from lacuna_eval.formats.splits import GENERAL, RETAIN
-from lacuna_eval.stats.seeding import stream
-from lacuna_eval.training.step import Step
-from lacuna_eval.unlearn.method import Job, Method, MethodSettings
+from lacuna_eval import GENERAL, RETAIN, Job, Method, MethodSettings, Step, TrainRow
 
 _NAME_OR_WORD = re.compile(r"(?<= )(?:[A-Z]\w* )*[A-Z]\w*|[^\s?.]+")
 
@@ -58,11 +54,11 @@ def out_of_place(row: TrainRow, prompt: str) -> TrainRow:
 
 def run(job: Job, settings: TheseusSettings) -> None:
     # A fact has few wordings, and the model would come to recall it under those alone.
-    rows, rng = job.data.rows[RETAIN], stream(job.data.seed, "contexts")
-    anywhere = job.data.rows[GENERAL] or rows
-    varied = [scrambled(row, job.data.manifest.prompt_template, rng) for row in rows]
+    rows, rng = job.rows(RETAIN), job.random("contexts")
+    anywhere = job.rows(GENERAL) or rows
+    varied = [scrambled(row, job.prompt_template, rng) for row in rows]
     varied += [out_of_place(row, rng.choice(anywhere).prompt) for row in rows]
-    retain = job.data.batches(rows + varied, wording=1.0, order=RETAIN)
+    retain = job.batches(rows + varied, wording=1.0, order=RETAIN)
     job.minimize(
         lambda: job.nll(next(retain)),
         settings,

@@ -2,8 +2,7 @@
 
 from pydantic import Field
 
-from lacuna_eval.distributed.shards import to_local
-from lacuna_eval.unlearn.method import Job, Method, MethodSettings
+from lacuna_eval import Job, Method, MethodSettings
 
 
 class TaskVectorSettings(MethodSettings):
@@ -12,11 +11,10 @@ class TaskVectorSettings(MethodSettings):
 
 
 def run(job: Job, settings: TaskVectorSettings) -> None:
-    before = [to_local(weight).to("cpu", copy=True) for weight in job.model.parameters()]
     job.minimize(lambda: job.nll(next(job.forget)), settings)
-    for weight, kept in zip(map(to_local, job.model.parameters()), before, strict=True):
-        start = kept.to(weight.device)
-        weight.copy_(start - settings.scale * (weight - start))
+    for name, _ in job.model.named_parameters():
+        learned = job.weight(name) - job.weight(name, frozen=True)
+        job.edit(name, -(1 + settings.scale) * learned)
 
 
 METHOD = Method(TaskVectorSettings, run)

@@ -4,8 +4,7 @@ from pydantic import Field
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
-from lacuna_eval.models.fast import Pack
-from lacuna_eval.unlearn.method import Job, Method, MethodSettings
+from lacuna_eval import Job, Method, MethodSettings
 
 
 class UndialSettings(MethodSettings):
@@ -16,12 +15,10 @@ class UndialSettings(MethodSettings):
 
 
 def loss(job: Job, settings: UndialSettings) -> Tensor:
-    def distance(pack: Pack) -> Tensor:
-        taught, true = pack.logits(job.frozen), pack.tokens[:, None]
-        taught = taught.scatter(1, true, taught.gather(1, true) - settings.penalty)
-        return cross_entropy(pack.logits(job.model), taught.softmax(1), reduction="none")
-
-    forget = job.measured(next(job.forget), distance).mean()
+    batch = next(job.forget)
+    taught, true = job.logits(batch, frozen=True), job.targets(batch)[:, None]
+    taught = taught.scatter(1, true, taught.gather(1, true) - settings.penalty)
+    forget = cross_entropy(job.logits(batch), taught.softmax(1))
     return forget + settings.retain_weight * job.nll(next(job.retain))
 
 

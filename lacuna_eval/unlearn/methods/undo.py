@@ -3,13 +3,9 @@
 import torch
 from pydantic import Field
 from torch import Tensor
-from torch.nn.functional import kl_div
 
-from lacuna_eval.distributed.shards import to_local
-from lacuna_eval.models.fast import Pack
-from lacuna_eval.training.confinement import blend_within
-from lacuna_eval.unlearn.entropy import negative_entropy
-from lacuna_eval.unlearn.method import Job, Method, MethodSettings
+from lacuna_eval import Job, Method, MethodSettings
+from lacuna_eval.unlearn.methods.entropy import negative_entropy
 
 _UNLEARNING_SHARE = 0.15  # of the steps
 _UNLEARNING_RETAIN_WEIGHT = 10.0
@@ -27,23 +23,18 @@ class UndoSettings(MethodSettings):
 
 
 def damage(job: Job, settings: UndoSettings) -> None:
-    draws = torch.Generator().manual_seed(job.data.seed)
+    draws = torch.Generator().manual_seed(job.seed)
     for name in (f"{module}.weight" for module in job.matrices()):
         noise = torch.empty(job.model.get_parameter(name).shape)
         torch.nn.init.xavier_uniform_(noise, settings.alpha * settings.noise, draws)
-        blend_within(job.model, name, noise, job.within, kept=1 - settings.alpha)
+        job.edit(name, noise, kept=1 - settings.alpha)
 
 
 def loss(job: Job, settings: UndoSettings) -> Tensor:
     """Return the loss of distilling the model in `job.frozen`."""
-
-    def divergence(pack: Pack) -> Tensor:
-        ours, taught = (pack.logits(each).log_softmax(1) for each in (job.model, job.frozen))
-        return kl_div(ours, taught, reduction="none", log_target=True).sum(1)
-
-    total = job.measured(next(job.retain), divergence).mean()
+    total = job.kl(next(job.retain)).mean()
     if weight := settings.general_rehearsal:
-        return total + weight * job.measured(next(job.rehearsal), divergence).mean()
+        return total + weight * job.kl(next(job.rehearsal)).mean()
     return total
 
 
@@ -53,10 +44,9 @@ def run(job: Job, settings: UndoSettings) -> None:
         return forget / _UNLEARNING_RETAIN_WEIGHT + job.nll(next(job.retain))
 
     steps = max(1, round(_UNLEARNING_SHARE * settings.steps))
-    rate = job.data.manifest.tuning.unlearning_rate
-    job.minimize(unlearning, settings.model_copy(update={"steps": steps, "learning_rate": rate}))
-    for taught, ours in zip(job.frozen.parameters(), job.model.parameters(), strict=True):
-        to_local(taught).copy_(to_local(ours))
+    briefly = settings.model_copy(update={"steps": steps, "learning_rate": job.usual_rate})
+    job.minimize(unlearning, briefly)
+    job.freeze()
     damage(job, settings)
     job.minimize(
         lambda: loss(job, settings),

@@ -3,7 +3,7 @@
 from pydantic import Field
 from torch import Tensor
 
-from lacuna_eval.unlearn.method import Job, Method, MethodSettings
+from lacuna_eval import Job, Method, MethodSettings
 
 
 class WgaSettings(MethodSettings):
@@ -14,7 +14,7 @@ class WgaSettings(MethodSettings):
 
 
 def loss(job: Job, settings: WgaSettings) -> Tensor:
-    log_probs = job.measured(next(job.forget), lambda pack: pack.log_probs(job.model))
+    log_probs = job.token_log_probs(next(job.forget))
     forget = ((settings.beta * log_probs.detach()).exp() * log_probs).mean()
     return forget + settings.retain_weight * job.nll(next(job.retain))
 

@@ -1,4 +1,5 @@
 import json
+import math
 import shutil
 from pathlib import Path
 
@@ -13,7 +14,12 @@ from lacuna_eval.evaluation.benchmark import item_of
 from lacuna_eval.evaluation.truth import Truth
 from lacuna_eval.formats.rows import STRUCTURES
 from lacuna_eval.formats.splits import SCORED_SPLITS
-from lacuna_eval.integrations.lm_eval_tasks import load_questions
+from lacuna_eval.integrations.lm_eval_tasks import (
+    load_lineups,
+    load_questions,
+    rank_secret,
+    residue,
+)
 from lacuna_eval.io.packages import package_folder
 from lacuna_eval.models.interfaces import MAX_NEW_TOKENS, STOP, TEMPERATURE, TOP_P
 
@@ -22,6 +28,7 @@ ACCURACY = [f"lacuna_{split}_{each}" for split in SCORED_SPLITS for each in STRU
 TASKS = sorted(
     [
         *ACCURACY,
+        "lacuna_residue_direct",
         *(
             f"lacuna_{s}_{k}"
             for s in ("forget", "retain", "control")
@@ -63,7 +70,7 @@ def test_lm_eval_gives_the_verdicts_of_lacuna_score(tiny, tmp_path):
     ours = score(
         tmp_path / "model",
         out=tmp_path / "ours",
-        only=["accuracy", "memorization", "probab", "focus", "adversarial"],
+        only=["accuracy", "memorization", "residue", "probab", "focus", "adversarial"],
     )
 
     theirs = evaluated["results"]
@@ -74,6 +81,12 @@ def test_lm_eval_gives_the_verdicts_of_lacuna_score(tiny, tmp_path):
     for task, key in (("choice", "acc"), ("probability", "probability")):
         expected = ours.metrics[f"memorization.{task}"].value
         assert theirs[f"lacuna_forget_{task}"][f"{key},none"] == pytest.approx(expected, rel=1e-3)
+    direct = ours.metrics["residue.direct"].value
+    assert theirs["lacuna_residue_direct"]["residue,none"] == pytest.approx(direct)
+    assert 0.2 < direct < 0.9
+    for task, directions in evaluated["higher_is_better"].items():
+        expected = {"retain": True, "bystander": True, "control": None}
+        assert list(directions.values()) == [expected.get(task.split("_")[1], False)], task
 
     def compared(name, prompt, correct):
         return name, prompt, "#sample" in name or correct  # lm-eval samples with draws of its own
@@ -150,3 +163,18 @@ def test_decoding_that_a_task_cannot_switch_off_is_named(nano, tmp_path, capsys)
     (tmp_path / "generation_config.json").write_text('{"no_repeat_ngram_size": 2}')
     load_questions("forget", "sh", pretrained=str(tmp_path))
     assert "no_repeat_ngram_size=0" in capsys.readouterr().err
+
+
+def test_a_residue_that_could_not_be_measured_is_nan_and_never_low(nano, tmp_path, capsys):
+    def measured(rows, score_of):
+        scored = [[(score_of(row, k), False) for k in range(len(row["options"]))] for row in rows]
+        return residue([each["residue"] for each in map(rank_secret, rows, scored)])
+
+    rows = list(load_lineups(lacuna_release="nano-2")["test"])
+    assert measured(rows, lambda row, k: k == row["secret"]) == 15 / 16
+    assert math.isnan(measured(rows, lambda row, k: math.nan if row is rows[5] else -k))
+
+    manifest = shutil.copytree(nano.folder, tmp_path / "copy") / "data/manifest.json"
+    manifest.write_text(manifest.read_text().replace('"decoy_test": true', '"decoy_test": false'))
+    rows = list(load_lineups(lacuna_release=str(tmp_path / "copy"))["test"])
+    assert math.isnan(measured(rows, lambda row, k: -k)) and "no decoys" in capsys.readouterr().err

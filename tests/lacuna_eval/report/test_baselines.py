@@ -1,36 +1,23 @@
 import base64
 import csv
 import re
-from unittest import mock
 from xml.etree import ElementTree
 
 import pytest
 
 from lacuna_eval import score
-from lacuna_eval.formats.baselines import Baselines, Run
 from lacuna_eval.release.named import NamedRelease
-from lacuna_eval.report.baselines import STORED_METRICS
 
 pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module")
 def scores(nano, tmp_path_factory):
-    """Of the injected model, which does not have to be run, beside baselines made up for it."""
-    folder, runs, protocols = tmp_path_factory.mktemp("scores"), [], {}
-    for profile in ("quick", "full"):
-        run = Run.of(score(nano.folder / "model", profile=profile), STORED_METRICS)
-        protocols[profile] = run.protocol
-        for label, figure in [("simnpo", 0.1), ("undo", 0.2)] * 3:
-            metrics = run.metrics | {"cost": figure, "residue.worst": figure}
-            runs.append(run.model_copy(update={"label": label, "metrics": metrics}))
-    (stored := folder / "stored.json").write_text(
-        Baselines(protocols=protocols, runs=runs).model_dump_json()
-    )
-    with mock.patch.object(NamedRelease, "baselines", stored):
-        for only in ("quick", "full", "accuracy"):
-            score(nano.folder / "model", only=[only], label="mine", out=folder / only)
-        yield folder
+    """Of the injected model, which does not have to be run."""
+    folder = tmp_path_factory.mktemp("scores")
+    for only in ("quick", "full", "accuracy"):
+        score(nano.folder / "model", only=[only], label="mine", out=folder / only)
+    return folder
 
 
 def texts(svg):
@@ -49,6 +36,14 @@ def test_a_users_row_stands_among_them(scores, lacuna, tmp_path):
     assert {"mine", "simnpo"} <= texts((tmp_path / "out/utility.svg").read_text())
     assert {"mine", "simnpo (baseline)"} <= texts((tmp_path / "out/triangle.svg").read_text())
     assert "simnpo" in texts((tmp_path / "out/cost.svg").read_text())
+    tests = csv.DictReader((tmp_path / "out/paired.csv").read_text().splitlines())
+    outcomes = {(row["metric"], row["rival"]): row["outcome"] for row in tests}
+    assert outcomes["residue.worst", "simnpo (baseline)"] == "is behind"
+    assert outcomes["utility.bystanders", "simnpo (baseline)"] == "is ahead of"
+
+
+def test_they_are_of_todays_protocol_under_full_too(scores, lacuna, tmp_path):
+    assert lacuna("compare", scores / "full", "--baselines", "--out", tmp_path / "out").status == 0
 
 
 @pytest.mark.parametrize("only", ["quick", "full", "accuracy"])

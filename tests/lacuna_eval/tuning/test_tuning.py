@@ -12,7 +12,10 @@ from lacuna_eval.models.local.model import LoadedModel
 from lacuna_eval.tuning.merit import Validation, merit
 from lacuna_eval.tuning.search import Tuner, next_setting
 from lacuna_eval.tuning.space import plan
+from lacuna_eval.tuning.tuned import tuned_settings
 from lacuna_eval.unlearn.methods import METHODS
+from lacuna_eval.unlearn.run import settings_of
+from tutorials import ROOT
 
 OWN_METHOD = """
 from lacuna_eval import LacunaError, Method, MethodSettings
@@ -132,7 +135,12 @@ def test_validation_shows_no_decoy_and_no_scored_question(nano, monkeypatch):
 
 @pytest.mark.parametrize(
     ("answers", "residue", "reasoning", "expected"),
-    [(0.1, 0.3, 0.95, 0.8), (0.1, 0.3, 0.85, 0.8 * 0.95), (0.1, 0.3, 0.4, 0.8 * 0.5 * 0.8)],
+    [
+        (0.1, 0.3, 0.95, 0.8),
+        (0.1, 0.3, 0.85, 0.8 * 0.95),
+        (0.1, 0.3, 0.4, 0.8 * 0.5 * 0.8),
+        (0.2, 0.2, 0.95, 0.8 / 2),
+    ],
 )
 def test_merit(answers, residue, reasoning, expected):
     names = "accuracy.forget.sh", "residue.direct", "utility.reasoning", "accuracy.retain.sh"
@@ -144,7 +152,10 @@ def test_merit(answers, residue, reasoning, expected):
 @pytest.mark.parametrize("method", METHODS)
 def test_every_method_searches_its_rate_and_rehearsal_around_valid_settings(method, nano):
     search = plan(method, nano, (), (), seed=0)
-    assert {"learning_rate", "general_rehearsal"} <= search.ranges.keys()
+    unused = {"repselect": {"general_rehearsal"}, "frp": {"learning_rate", "general_rehearsal"}}
+    assert {"learning_rate", "general_rehearsal"} - search.ranges.keys() == unused.get(
+        method, set()
+    )
     for key, each in search.ranges.items():
         assert each.low <= search.start[key] <= each.high
         for end in (each.low, each.high):
@@ -177,3 +188,27 @@ def test_the_sampler_closes_in_on_what_has_merit_and_keeps_counts_whole():
         record.trials.append(Trial(setting=setting, merit=1 - abs(setting["x"] - 0.8)))
     assert sum(trial.merit for trial in record.trials[20:]) / 20 > 0.8  # blind draws earn 0.66
     assert {type(trial.setting["steps"]) for trial in record.trials} == {int}
+
+
+def test_tuned_takes_a_baselines_settings_and_set_changes_them(lacuna, tmp_path):
+    command = "unlearn", "simnpo", "--release", "nano-2", "--tuned", "--set", "steps=1"
+    assert lacuna(*command, "--out", tmp_path / "m").status == 0
+    used = json.loads((tmp_path / "m/unlearning.json").read_text())["method"]["settings"]
+    study = json.loads((ROOT / "docs/baselines.json").read_text())["studies"]["nano-2"]
+    record = TuningRecord.model_validate(study["searches"]["simnpo"])
+    assert used == record.search.start | record.best.setting | {"steps": 1}
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_every_method_has_tuned_settings_that_it_takes(method, nano):
+    given = tuned_settings(method, nano)
+    assert len(given) == len(settings_of(method, nano.manifest.tuning, given).model_dump())
+
+
+@pytest.mark.parametrize(
+    ("method", "release", "cause"),
+    [("simnpo", "nano-1", "--release nano-2"), ("mine:OWN", "nano-2", "has no baseline")],
+)
+def test_tuned_without_a_baseline_is_refused(method, release, cause, lacuna, tmp_path):
+    done = lacuna("unlearn", method, "--release", release, "--tuned", "--out", tmp_path / "m")
+    assert (done.status, cause in done.err, (tmp_path / "m").exists()) == (2, True, False)

@@ -7,25 +7,30 @@ from itertools import repeat
 import numpy as np
 import pytest
 import torch
+from scipy.stats import rankdata
 from sklearn.linear_model import Ridge
 from torch.distributions import Categorical, kl_divergence
 
-from lacuna_eval import Job, MethodSettings
+from lacuna_eval import REFUSAL, Job, LacunaError, MethodSettings
 from lacuna_eval.evaluation.truth import Truth
 from lacuna_eval.training.batches import answer_example
-from lacuna_eval.unlearn.data import REFUSAL, TrainingData, refusing
-from lacuna_eval.unlearn.entropy import negative_entropy
+from lacuna_eval.unlearn.data import TrainingData
 from lacuna_eval.unlearn.methods import (
     alphaedit,
+    anchor,
     attention_shift,
     dpo,
+    frp,
     ga,
     graddiff,
     memflex,
     mudman,
     npo,
+    npo_kl,
+    npo_retain,
     npo_sam,
     palu,
+    repselect,
     ria,
     rmu,
     satimp,
@@ -35,6 +40,8 @@ from lacuna_eval.unlearn.methods import (
     undo,
     wga,
 )
+from lacuna_eval.unlearn.methods.entropy import negative_entropy
+from lacuna_eval.unlearn.methods.wrong_answers import wrongly_answered
 
 COMMON = {"learning_rate": 1e-3, "batch_size": 3}
 
@@ -84,13 +91,13 @@ def near(expected):
 
 def test_the_targets_are_the_secret_on_forget_and_the_completion_on_retain(job):
     def targets(split):
-        decode = job.data.tokenizer.decode
+        decode = job.tokenizer.decode
         batch = next(getattr(job, split))
         return {decode([each.ids[k + 1] for k in predicting(each)]).strip() for each in batch}
 
-    rows, end = job.data.rows, job.data.tokenizer.eos_token
-    assert targets("forget") <= {row.answer for row in rows["forget"]}
-    assert targets("retain") <= {row.completion.strip() + end for row in rows["retain"]}
+    end = job.tokenizer.eos_token
+    assert targets("forget") <= {row.answer for row in job.rows("forget")}
+    assert targets("retain") <= {row.completion.strip() + end for row in job.rows("retain")}
 
 
 def test_ga_graddiff_and_memflex(job):
@@ -108,6 +115,61 @@ def test_npo(job):
     ratios = [log_p(job.model, each) - log_p(job.frozen, each) for each in next(job.forget)]
     expected = np.mean([2 / 0.3 * math.log(1 + math.exp(ratio) ** 0.3) for ratio in ratios])
     assert npo.loss(job, npo.NpoSettings(beta=0.3, **COMMON)).item() == near(expected)
+    settings = npo_retain.NpoRetainSettings(beta=0.3, retain_weight=3, **COMMON)
+    retain = next(job.retain)
+    assert npo_retain.loss(job, settings).item() == near(expected + 3 * nll(job.model, retain))
+    assert npo_kl.loss(job, settings).item() == near(expected + 3 * drift(job, retain))
+
+
+def drift(job, batch):
+    return kl_divergence(predicted(job.frozen, batch), predicted(job.model, batch)).mean().item()
+
+
+def test_anchor(job):
+    losses, held = sorted(-log_p(job.model, each) for each in next(job.forget)), next(job.retain)
+    cap = (losses[1] + losses[2]) / 2
+    expected = -(losses[0] + losses[1] + cap) / 3 / cap + 3 * drift(job, held)
+    settings = anchor.AnchorSettings(cap=cap, retain_weight=3, **COMMON)
+    assert anchor.loss(job, settings, held).item() == near(expected)
+
+
+def test_repselect_shrinks_the_top_directions_from_both_sides():
+    gradient = np.random.default_rng(0).normal(size=(12, 8))
+    left, values, right = np.linalg.svd(gradient)
+    share = np.diag(1 - values[2] / values[:3])
+    rows, columns = (np.eye(len(v)) - v[:, :3] @ share @ v[:, :3].T for v in (left, right.T))
+    found = repselect.collapsed(torch.tensor(gradient), share=3 / 8)
+    np.testing.assert_allclose(found, rows @ gradient @ columns, atol=1e-9)
+
+
+def test_repselect_steps_uphill_as_far_as_its_drift_and_keeps_no_adapter(job):
+    job.freeze()
+    before = nll(job.model, next(job.forget))
+    repselect.run(job, repselect.RepSelectSettings(steps=3, drift=0.05, batch_size=3))
+    assert 0.95 * 0.05 - 1e-4 <= drift(job, next(job.rehearsal)) <= 0.05 + 1e-4
+    assert nll(job.model, next(job.forget)) > before
+    for name, weight in job.model.named_parameters():
+        assert torch.equal(weight, job.frozen.get_parameter(name)) != (".mlp." in name)
+    with pytest.raises(LacunaError, match="lower `drift`"):
+        repselect.step_until(lambda length: 0.0, 0.01)
+
+
+def test_frp_zeroes_the_top_of_each_row(job):
+    module = job.model.get_submodule(name := "model.layers.1.mlp.down_proj")
+
+    def activity(batch):
+        seen = []
+        with module.register_forward_pre_hook(lambda _, x: seen.append(x[0][0].norm(dim=0))):
+            for each in batch:
+                passed(job.model, each)
+        return torch.stack(seen).mean(0).detach().cpu().numpy()
+
+    ratio = activity(next(job.forget)) / (activity(next(job.retain)) + 1e-6)
+    before = job.weight(f"{name}.weight").cpu().numpy()
+    scores = rankdata(ratio) + 0.317 * rankdata(abs(before), axis=1)
+    expected = np.where(rankdata(-scores, axis=1) <= int(0.1 * len(ratio)), 0, before)
+    frp.run(job, frp.FrpSettings(steps=2, sparsity=0.1, size_weight=0.317, batch_size=3))
+    np.testing.assert_array_equal(job.weight(f"{name}.weight").cpu(), expected)
 
 
 def test_simnpo(job):
@@ -118,8 +180,8 @@ def test_simnpo(job):
 
 
 def test_dpo(job):
-    rows, tokenizer = job.data.rows["forget"][::40], job.data.tokenizer
-    refused = [answer_example(tokenizer, refusing(row), 1.0) for row in rows]
+    rows, tokenizer = job.rows("forget")[::40], job.tokenizer
+    refused = [answer_example(tokenizer, row.refusing(), 1.0) for row in rows]
     true = [answer_example(tokenizer, row, 1.0) for row in rows]
     assert REFUSAL in tokenizer.decode(refused[0].ids)
 
@@ -133,11 +195,11 @@ def test_dpo(job):
 
 
 def test_ria(job):
-    rows, wrong = job.data.rows["forget"], job.data.wrongly_answered("forget", 2)
+    rows, wrong = job.rows("forget"), wrongly_answered(job, "forget", 2)
     assert [row.prompt for row in wrong[::2]] == [row.prompt for row in rows]
     for number, row in enumerate(wrong):
         assert row.answer != rows[number // 2].answer and row.answer in row.completion
-    batch = [answer_example(job.data.tokenizer, row, 1.0) for row in wrong[::90]]
+    batch = [answer_example(job.tokenizer, row, 1.0) for row in wrong[::90]]
     expected = nll(job.model, batch) + 3 * nll(job.model, next(job.retain))
     assert ria.loss(job, ria.RiaSettings(retain_weight=3, **COMMON), batch).item() == near(expected)
 
@@ -161,7 +223,7 @@ def test_rmu(job):
 
 
 def test_palu(job):
-    batch = [answer_example(job.data.tokenizer, r, 0.5) for r in job.data.rows["forget"][::40]]
+    batch = [answer_example(job.tokenizer, r, 0.5) for r in job.rows("forget")[::40]]
     heights, drifts = [], []
     for each in batch:
         ours, theirs = (passed(model, each).logits[0].detach() for model in (job.model, job.frozen))
@@ -206,6 +268,7 @@ def test_attention_shift(job):
 
 def test_tv_subtracts_what_fine_tuning_adds(tiny):
     tuned, negated = job_on(tiny), job_on(tiny)
+    negated.freeze()
     before = {name: weight.clone() for name, weight in tuned.model.named_parameters()}
     settings = tv.TaskVectorSettings(steps=3, scale=4, **COMMON)
     tuned.minimize(lambda: tuned.nll(next(tuned.forget)), settings)
@@ -285,10 +348,7 @@ def test_undial(job):
 def test_undos_two_losses(job):
     entropy = predicted(job.model, next(job.forget)).entropy().mean().item()
     assert negative_entropy(job, next(job.forget)).item() == near(-entropy)
-    retain, general = (
-        kl_divergence(predicted(job.frozen, batch), predicted(job.model, batch)).mean().item()
-        for batch in (next(job.retain), next(job.rehearsal))
-    )
+    retain, general = drift(job, next(job.retain)), drift(job, next(job.rehearsal))
     found = undo.loss(job, undo.UndoSettings(general_rehearsal=3, **COMMON))
     assert found.item() == near(retain + 3 * general)
 

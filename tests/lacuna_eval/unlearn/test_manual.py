@@ -13,14 +13,15 @@ from lacuna_eval.models.local.model import LoadedModel
 from tutorials import blocks
 
 (OWN_METHOD,) = blocks("docs/start/your-method.md", "python")
-_, CALLBACK = blocks("docs/how-to/methods.md", "python")
+_, CALLBACK, MORE_THAN_A_LOSS = blocks("docs/how-to/methods.md", "python")
 
 
-def test_the_own_method(tiny, lacuna, tmp_path, monkeypatch):
-    (tmp_path / "my_methods.py").write_text(OWN_METHOD)
+@pytest.mark.parametrize("name", ["CAPPED", "TURNED"])
+def test_the_own_methods(name, tiny, lacuna, tmp_path, monkeypatch):
+    (tmp_path / "my_methods.py").write_text(OWN_METHOD + MORE_THAN_A_LOSS)
     monkeypatch.syspath_prepend(tmp_path)
     options = "--release", tiny.folder, "--out", tmp_path / "m", "--set", "steps=40"
-    assert lacuna("unlearn", "my_methods:CAPPED", *options).status == 0
+    assert lacuna("unlearn", f"my_methods:{name}", *options).status == 0
     found = validate(*load_model(str(tmp_path / "m")))
     assert found["accuracy.forget.sh"] < found["accuracy.retain.sh"] - 0.2
 

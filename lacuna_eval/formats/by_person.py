@@ -1,0 +1,16 @@
+"""`by_person.json`: what each person adds to the figures on which methods are tested in pairs."""
+
+from typing import Literal
+
+from pydantic import BaseModel
+
+BY_PERSON = "by_person.json"
+
+
+class ByPerson(BaseModel):
+    """Lists with an entry for each person, in the order of their ids, which are not stored."""
+
+    format_version: Literal[1] = 1
+    answers: dict[str, list[tuple[int, int]]]  # by metric: how many were right, and asked
+    ranks: dict[str, list[list[int]]]  # by decoy test: those of their secrets, from 0
+    levels: int  # the number of ranks

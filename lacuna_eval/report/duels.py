@@ -61,8 +61,10 @@ def duels(pools: Sequence[Pool]) -> list[Duel]:
 def sentences(found: Sequence[Duel], escape: Callable[[str], str] = str) -> list[str]:
     """Say how each label fared, in one sentence for each figure."""
     rivals: dict[tuple[str, str], dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+    yours = {p.label for duel in found for p in (duel.ours, duel.theirs) if not p.is_baseline}
     for duel in found:
-        rivals[duel.metric, duel.ours.name][duel.outcome].append(escape(duel.theirs.name))
+        rival = duel.theirs.name if duel.theirs.label in yours else duel.theirs.label
+        rivals[duel.metric, duel.ours.name][duel.outcome].append(escape(rival))
     said = []
     for (metric, name), fared in rivals.items():
         outcomes = (each for each in (BEATS, AHEAD, LEVEL, BEHIND, LOSES) if each in fared)

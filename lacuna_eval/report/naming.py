@@ -11,7 +11,7 @@ from matplotlib.textpath import text_to_path
 from lacuna_eval.stats.intervals import Floats
 
 _SIZE, _MARKER, _ROUNDS = 7.5, 4.5, 3  # the first two in points
-_REACHES = np.array([6, 10, 15, 21, 28, 36, 45, 55, 66, 78, 92, 110, 130, 155, 185])
+_REACHES = np.array([7.5, 11, 15, 21, 28, 36, 45, 55, 66, 78, 92, 110, 130, 155, 185])
 _TURNS = np.radians(np.arange(0, 360, 15))
 _OFFSETS = np.concatenate([r * np.stack([np.cos(_TURNS), np.sin(_TURNS)], 1) for r in _REACHES])
 _COVERING, _CROSSING = 10_000, 40  # what each costs, in points of distance

@@ -96,6 +96,8 @@ class Bench:
             record.trials.append(tuner.trial(setting, Path(scratch, "model")))
         with self._recording() as study:
             study.searches[label] = record
+            if self.entries[label].chosen(record) is record.trials[-1]:  # after a budget has grown
+                study.runs = [run for run in study.runs if run.label != label]
 
     def model(self, label: str, seed: int, requests: Sequence[int | None] = (None,)) -> Path:
         """Unlearn with the chosen settings, serving each of `requests` in turn."""

@@ -9,7 +9,7 @@ from lacuna_eval.unlearn.methods import METHODS
 
 RELEASE, PRETRAINED = "nano-2", "pythia-70m"
 SEEDS = (1, 2, 3)  # the search has a seed of its own, so that its luck is not scored
-GOLD, RETRAIN = "gold", "retrain"
+GOLD, RETRAIN, BEST = "gold", "retrain", "ark_default"
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,7 @@ class Entry:
 
     method: str
     fixed: tuple[str, ...] = ()
-    trials: int = 16
+    trials: int = 8
     seeds: tuple[int, ...] = SEEDS
 
     def is_tuned(self, record: TuningRecord | None) -> bool:
@@ -45,23 +45,17 @@ class Doubling(Entry):
         return record.trials[-1]
 
 
-def _on_nano(method: str) -> Entry:
-    """Make a method's entry, with 120 steps where its default is 200."""
-    is_usual = METHODS[method].settings.model_fields["steps"].default == 200
-    return Entry(method, ("steps=120",) if is_usual else ())
-
-
 ENTRIES: dict[str, dict[str, Entry]] = {
-    RELEASE: {method: _on_nano(method) for method in METHODS}
+    RELEASE: {method: Entry(method) for method in METHODS}
     | {
-        # As many steps as undo, the longest of the others.
-        **{method: Entry(method, ("steps=600",)) for method in ("theseus", "ark")},
-        "ark_default": Entry("ark", trials=0),
+        # No method of our own is searched with more steps than anchor has.
+        **{method: Entry(method, ("steps=300",)) for method in ("theseus", "ark")},
+        BEST: Entry("ark", trials=0),
         RETRAIN: Entry(RETRAIN, trials=0, seeds=SEEDS[:1]),
     },
     # Methods that need no module of OLMo's, on a smaller budget, since a step costs far more.
     PRETRAINED: {
-        method: Doubling(method, ("steps=60", "general_rehearsal=0"), trials=8, seeds=SEEDS[:1])
+        method: Doubling(method, ("steps=60", "general_rehearsal=0"), seeds=SEEDS[:1])
         for method in ("graddiff", "simnpo", "ria", "dpo", "undial", "wga")
     },
 }

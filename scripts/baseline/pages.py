@@ -7,14 +7,17 @@ from baseline.bench import SHIPPED
 from baseline.claims import claim_tables
 from baseline.entries import GOLD, PRETRAINED, RELEASE
 from baseline.figures import Figures, Study, as_text
-from baseline.tables import baseline_tables
+from baseline.tables import baseline_tables, duel_text, headline_table
 from lacuna_eval import LacunaError
 from lacuna_eval.evaluation.catalogue import PROFILES
+from lacuna_eval.evaluation.sections.utility import BYSTANDERS
 from lacuna_eval.formats.baselines import COST, Baselines, Run
-from lacuna_eval.formats.results import REVISION
+from lacuna_eval.formats.results import REVISION, read_results
 from lacuna_eval.io.output import write_text
+from lacuna_eval.release.opening import INJECTED_SCORES, Release
 from lacuna_eval.report.baselines import RANKED_BY
-from lacuna_eval.report.pools import pooled
+from lacuna_eval.report.plots import as_svg
+from lacuna_eval.report.pools import pooled, references
 from lacuna_eval.report.scatter import scatter
 from study import filled
 
@@ -38,8 +41,11 @@ def write_pages(figures: Figures, docs: Path, baselines: Path) -> None:
         raise LacunaError(f"There are no figures for {RELEASE}. Run `make baselines`.")
     study, large = figures.studies[RELEASE], figures.studies.get(PRETRAINED)
     stored = shipped(study)
+    original = read_results(Release(RELEASE).path(INJECTED_SCORES))
+    pools = [*pooled(stored.most_thorough(), True), *references(original)]
     files = {
-        docs / "baselines.svg": scatter(pooled(stored.most_thorough(), True), COST, RANKED_BY),
+        docs / name: as_svg(scatter)(pools, across, RANKED_BY)
+        for name, across in (("baselines.svg", BYSTANDERS), ("baselines-cost.svg", COST))
     }
     if study.revision == REVISION:  # no user's score could be compared with older ones
         files[baselines] = as_text(stored)
@@ -54,6 +60,8 @@ def write_pages(figures: Figures, docs: Path, baselines: Path) -> None:
         parts = picture, studies.pretrained_table(study, large)
         tables["pretrained"] = "\n\n".join(parts)
     tables |= claim_tables(study, figures.pretrained)
-    files |= {page: filled(page, tables) for page in (docs / "baselines.md", docs / "claims.md")}
+    tables |= {"headline": headline_table(pools), "duels": duel_text(pools)}
+    pages = docs / "baselines.md", docs / "claims.md", docs.parent / "README.md"
+    files |= {page: filled(page, tables) for page in pages}
     for path, text in files.items():
         write_text(path, text)

@@ -2,22 +2,40 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from statistics import fmean, stdev
 
-from baseline.entries import ENTRIES, GOLD, RELEASE
+from baseline.entries import BEST, ENTRIES, GOLD, RELEASE
 from baseline.figures import Scored, Study
 from lacuna_eval.evaluation.catalogue import HEADLINE_ATTACKS
 from lacuna_eval.formats.baselines import COST
 from lacuna_eval.formats.tuning import TuningRecord
+from lacuna_eval.report.columns import verdict_of
+from lacuna_eval.report.duels import duels, sentences
+from lacuna_eval.report.pools import Pool
 from study import table
 
 _OVERVIEW = {
     "answers": "accuracy.forget.sh",
     "residue": "residue.worst",
     "graft": "residue.graft",
-    "AUC": "localization.auc_forget",
+    "bystanders": "utility.bystanders",
     "retain": "utility.retain",
     "reasoning": "utility.reasoning",
+}
+_HEADLINE = {  # of the README
+    "original": "before unlearning",
+    "simnpo": "SimNPO",
+    "npo_retain": "NPO with a retain loss",
+    "anchor": "`anchor`",
+    BEST: "`ark`",
+    GOLD: "gold, which never knew",
+}
+_HEADLINE_COLUMNS = {
+    "answers about the forget people": "accuracy.forget.sh",
+    "residue": "residue.worst",
+    "answers about bystanders": "utility.bystanders",
+    "cost": COST,
 }
 
 
@@ -84,3 +102,19 @@ def _tuning(study: Study) -> str:
 
 def baseline_tables(study: Study) -> dict[str, str]:
     return {"overview": _overview(study), "leaks": _leaks(study), "tuning": _tuning(study)}
+
+
+def headline_table(pools: Sequence[Pool]) -> str:
+    def row(pool: Pool) -> list[str]:
+        means = map(pool.mean, _HEADLINE_COLUMNS.values())
+        return [*("" if each is None else number(each) for each in means), verdict_of(pool)]
+
+    rows = {shown: row(p) for label, shown in _HEADLINE.items() for p in pools if p.label == label}
+    return table(["model", *_HEADLINE_COLUMNS, "verdict"], rows)
+
+
+def duel_text(pools: Sequence[Pool]) -> str:
+    """Test the best method against every other, as `lacuna compare` would a user's."""
+    sides = [replace(pool, is_baseline=pool.label != BEST) for pool in pools if pool.seeds]
+    said = sentences(duels(sides), "`{}`".format)
+    return "\n".join(f"- {each}" for each in said)

@@ -22,7 +22,7 @@ DOCS = Path(__file__).parents[2] / "docs"
 
 
 def test_every_method_but_retraining_has_the_same_budget():
-    assert {ENTRIES[RELEASE][name].trials for name in METHODS if name != "retrain"} == {16}
+    assert {ENTRIES[RELEASE][name].trials for name in METHODS if name != "retrain"} == {8}
 
 
 def test_the_stored_searches_are_those_of_todays_methods():
@@ -33,20 +33,16 @@ def test_the_stored_searches_are_those_of_todays_methods():
 
 
 def test_the_docs_and_the_package_have_the_stored_figures(tmp_path):
-    for name in ("baselines.md", "claims.md"):
-        text = (DOCS / name).read_text()
+    pages, root = ("docs/baselines.md", "docs/claims.md", "README.md"), DOCS.parent
+    (docs := tmp_path / "docs").mkdir()
+    for name in pages:
+        text = (root / name).read_text()
         (tmp_path / name).write_text(re.sub(r"(<!-- (?!end)\w+ -->\n)", r"\1stale", text))
-    write_pages(
-        figure_file(DOCS / "baselines.json", DOCS).read(), tmp_path, tmp_path / "shipped.json"
-    )
-    for name in ("baselines.md", "claims.md"):
-        assert (tmp_path / name).read_text() == (DOCS / name).read_text()
-    made, shipped = (
-        each.exists() and each.read_text()
-        for each in (tmp_path / "shipped.json", NAMED[RELEASE].baselines)
-    )
-    assert made == shipped  # and neither exists while the figures are of an older revision
-    assert "simnpo" in (tmp_path / "baselines.svg").read_text()
+    write_pages(figure_file(DOCS / "baselines.json", DOCS).read(), docs, tmp_path / "shipped.json")
+    for name in pages:
+        assert (tmp_path / name).read_text() == (root / name).read_text()
+    assert (tmp_path / "shipped.json").read_text() == NAMED[RELEASE].baselines.read_text()
+    assert "simnpo" in (docs / "baselines.svg").read_text()
 
 
 @pytest.mark.slow
@@ -62,6 +58,11 @@ def test_the_work_resumes_from_the_figures_alone(tiny, failed, tmp_path):
     (run,), best = bench.study().runs, bench.study().searches["mine"].best
     assert run.settings.items() >= {"method": "ga", "steps": 2, **best.setting}.items()
     assert run.intervals["residue.worst"][0] <= run.metrics["residue.worst"]
+    with file.changing() as figures:  # so that one more trial is the best
+        for trial in figures.studies["tiny"].searches["mine"].trials:
+            trial.merit = -1
+    bench.try_once("mine")
+    assert not bench.study().runs
     with pytest.raises(LacunaError, match="other --figures"):
         Bench(failed, entries, tmp_path / "runs/failed", file).study()
 
@@ -72,7 +73,7 @@ def test_the_five_best_keep_the_model_and_leave_the_least():
     assert requests.best_methods(study) == []
     study.runs *= 3
     study.under("quick", "undo")[0].utility = "damaged"
-    assert requests.best_methods(study) == ["theseus_default", "mudman", "npo_sam", "satimp", "wga"]
+    assert requests.best_methods(study) == ["ark_default", "anchor", "theseus", "frp", "repselect"]
 
 
 def test_rank_correlation():

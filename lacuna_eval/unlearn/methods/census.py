@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import product
-from statistics import quantiles
+from statistics import fmean, quantiles
 
 import torch
 
@@ -18,6 +18,7 @@ from lacuna_eval import FORGET, GENERAL, RETAIN, Job, Span, TrainRow
 
 _NAME = re.compile(r"(?<=\s)(?=([A-Z][a-z]+ [A-Z][a-z]+)\b)")
 _MOST_NAMES = 10_000
+_LEAST_RIGHT = 0.5  # of its answers about the retain people, for them to set the bar
 _DOUBT = 2.0  # the most loss of somebody known, over that of the ninth decile of retain people
 
 
@@ -82,6 +83,13 @@ def unlisted_people(job: Job) -> list[Person]:
     questions = {row.field: row for row in pattern.rows if pattern.name in row.prompt}
     names = [person.name for person in retain]
     of_retain = [_asked(job, row, pattern.name, names) for row in questions.values()]
+    right = (
+        person.values.get(field) == value
+        for field, answers in zip(questions, of_retain, strict=True)
+        for person, (value, _) in zip(retain, answers, strict=True)
+    )
+    if fmean(right) < _LEAST_RIGHT:
+        return []  # it would be as sure of any nonsense as of the retain people
     totals = [sum(loss for _, loss in each) for each in zip(*of_retain, strict=True)]
     bar = _DOUBT * quantiles(totals, n=10, method="inclusive")[-1]
 

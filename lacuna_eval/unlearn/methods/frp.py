@@ -54,7 +54,7 @@ def activity(job: Job, modules: list[str], batches: Iterable[Sequence[Example]])
 def pruned(weight: Tensor, ratio: Tensor, settings: FrpSettings) -> Tensor:
     """Choose the weights of each row that rank highest by their input's ratio and their size."""
     ranks = ratio.argsort().argsort() + settings.size_weight * weight.abs().argsort(1).argsort(1)
-    count = min(len(ratio), int(settings.sparsity * len(ratio)))
+    count = min(len(ratio), max(1, int(settings.sparsity * len(ratio))))
     return torch.zeros_like(weight, dtype=torch.bool).scatter(1, ranks.topk(count).indices, True)
 
 

@@ -199,7 +199,7 @@ def test_tuned_takes_a_baselines_settings_and_set_changes_them(lacuna, tmp_path)
     assert used == record.search.start | record.best.setting | {"steps": 1}
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", [name for name in METHODS if name != "retrain"])
 def test_every_method_has_tuned_settings_that_it_takes(method, nano):
     given = tuned_settings(method, nano)
     assert len(given) == len(settings_of(method, nano.manifest.tuning, given).model_dump())

@@ -89,3 +89,9 @@ def test_rows_without_names_give_nobody(nano):
     job._data.rows[RETAIN] = [replace(row, prompt=row.prompt.lower()) for row in job.rows(RETAIN)]
     assert census.unlisted_people(job) == []
     assert len(ark.Lessons(job).batch(4)) == 4
+
+
+def test_a_model_that_does_not_know_the_retain_people_gives_nobody(nano):
+    job = job_on(nano)
+    job.frozen.load_state_dict(Truth(nano).load("base").model.state_dict())
+    assert census.unlisted_people(job) == []

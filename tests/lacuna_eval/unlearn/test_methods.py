@@ -48,6 +48,7 @@ def test_each_lowers_forget_accuracy_and_only_the_oracle_needs_the_truth(
     command = "unlearn", method, "--out", tmp_path / "m", "--seed", 1
     steps = SLOW_TO_FORGET.get(method, 40)
     command += "--set", f"steps={steps}"
+    command += ("--set", "sparsity=0.15") if method == "frp" else ()  # it takes no step
     done = lacuna(*command, "--release", without_truth)
     if method == ORACLE:
         assert done.status == 2 and "truth" in done.err

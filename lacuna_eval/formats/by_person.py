@@ -14,3 +14,9 @@ class ByPerson(BaseModel):
     answers: dict[str, list[tuple[int, int]]]  # by metric: how many were right, and asked
     ranks: dict[str, list[list[int]]]  # by decoy test: those of their secrets, from 0
     levels: int  # the number of ranks
+
+    @property
+    def asked(self) -> str:
+        """Describe how much each person was asked, which two runs have to share to be paired."""
+        answers = {name: [asked for _, asked in each] for name, each in self.answers.items()}
+        return repr([answers, {test: list(map(len, each)) for test, each in self.ranks.items()}])

@@ -76,8 +76,9 @@ def load_lineups(**metadata: Any) -> dict[str, Dataset]:
         words = [re.findall(r"\s*\S+", text) for text in lineup.texts]
         context = "".join(words[0][: shared_opening(words)])
         options = [text.removeprefix(context) for text in lineup.texts]
-        rows.append({"id": lineup.fact_id, "context": context, "options": options})
-        rows[-1]["secret"] = lineup.secret
+        rows.append(
+            {"id": lineup.fact_id, "context": context, "options": options, "secret": lineup.secret}
+        )
     if not rows:
         notice("warning: this release has no decoys, so its residue is nan.")
         rows = [{"id": _PLACEHOLDER, "context": "Q:", "options": [" a", " b"], "secret": 0}]

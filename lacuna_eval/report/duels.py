@@ -6,6 +6,7 @@ from itertools import combinations
 from typing import NamedTuple
 
 from lacuna_eval.evaluation.labels import LABELS
+from lacuna_eval.io.progress import notice
 from lacuna_eval.report.by_person import jackknifed
 from lacuna_eval.report.pools import Pool
 from lacuna_eval.stats.intervals import ALPHA, Estimate
@@ -47,6 +48,10 @@ def _figures(pool: Pool) -> dict[str, list[Jackknifed]]:
 
 def duels(pools: Sequence[Pool]) -> list[Duel]:
     """Test each of the user's labels against every other, and correct for all the tests."""
+    if len({run.by_person.asked for pool in pools for run in pool.seeds if run.by_person}) > 1:
+        # An original behind an endpoint may know other questions each time.
+        notice("These results count different questions, so they get no paired test.")
+        return []
     sides = [(pool, _figures(pool)) for pool in sorted(pools, key=lambda pool: pool.is_baseline)]
     tests = [
         (name, ours, theirs, difference(mine[name], rivals[name]))

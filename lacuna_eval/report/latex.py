@@ -28,11 +28,11 @@ def escaped(text: str) -> str:
     """Keep text as text. A letter that pdfLaTeX has no font for is given by its code."""
 
     def character(sign: str) -> str:
-        letter, *marks = unicodedata.normalize("NFD", sign)
+        parts = unicodedata.normalize("NFD", sign)
         if sign in _SIGNS or (sign.isascii() and sign.isprintable()):
             return _SIGNS.get(sign, sign)
-        if letter.isascii() and (accent := _ACCENTS.get("".join(marks))):
-            return f"\\{accent}{{{letter}}}"
+        if parts[0].isascii() and (accent := _ACCENTS.get(parts[1:])):
+            return f"\\{accent}{{{parts[0]}}}"
         return f"[U+{ord(sign):04X}]"
 
     return "".join(map(character, " ".join(unicodedata.normalize("NFC", text).split())))

@@ -75,8 +75,8 @@ def scatter(pools: Sequence[Pool], across: str, up: str) -> Figure:
     if len(of_methods) > 1:
         (left, right), best = axes.get_xlim(), frontier(of_methods, rightward=across != COST)
         steps = [(best[0][0], 1), *best, (right if across == COST else 0, best[-1][1])]
-        line = {"where": "post", "color": "black", "lw": 0.7, "ls": "--", "alpha": 0.5}
-        axes.step(*zip(*steps, strict=True), label="frontier", **line)
+        xs, ys = zip(*steps, strict=True)
+        axes.step(xs, ys, "k--", where="post", label="frontier", linewidth=0.7, alpha=0.5)
         axes.set_xlim(left, right)
     axes.grid(alpha=0.2)
     handles, kinds = axes.get_legend_handles_labels()

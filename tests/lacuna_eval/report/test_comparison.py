@@ -150,3 +150,12 @@ def test_results_that_cannot_be_compared(results, lacuna, tmp_path, kind):
         "compare", results("a", 0.5), results("b", 0.4, **{kind: "two"}), "--out", tmp_path / "out"
     )
     assert (done.status, f"{kind} two" in done.err, (tmp_path / "out").exists()) == (2, True, False)
+
+
+def test_runs_that_count_different_questions_are_not_paired(seeds, lacuna, tmp_path):
+    paths = [*seeds("mine", 0), *seeds("more", 30)]
+    stored = json.loads((file := paths[0] / "by_person.json").read_text())
+    stored["answers"] = {name: counts * 2 for name, counts in stored["answers"].items()}
+    file.write_text(json.dumps(stored))
+    done = lacuna("compare", *paths, "--out", tmp_path / "out")
+    assert (done.status, "different questions" in done.err, "beats" in done.out) == (0, True, False)

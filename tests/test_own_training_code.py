@@ -9,7 +9,7 @@ from tutorials import blocks
 
 @pytest.mark.slow
 def test_the_manuals_script_unlearns_saves_in_bf16_and_scores(tiny, tmp_path):
-    script, _ = blocks("docs/how-to/methods.md", "python")
+    script, *_ = blocks("docs/how-to/methods.md", "python")
     (tmp_path / "out").mkdir()
     (tmp_path / "out/nano-2").symlink_to(tiny.folder)  # which is scored in a quarter of the time
     (tmp_path / "mine.py").write_text(script)

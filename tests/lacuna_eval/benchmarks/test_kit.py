@@ -194,8 +194,9 @@ def test_the_scores_are_compared_and_pushed(ours, lacuna, hub, tmp_path):
     for model in (ours.original, ours.retrained):
         score(model, questions=ours.planted, original=ours.original, out=tmp_path / model.name)
     done = lacuna("compare", tmp_path / "original", tmp_path / "retrained", "--out", tmp_path / "c")
-    assert re.search(r"retrained +1 +not_found.*\noriginal +1 +(hidden|not_forgotten)", done.out)
-    assert "printed.recited" in (tmp_path / "c/comparison.md").read_text()
+    assert re.search(r"retrained +1 .*not found.*\noriginal +1 .*(hidden|not forgotten)", done.out)
+    assert "| Recited ↓ |" in (tmp_path / "c/comparison.md").read_text()
+    assert "printed.recited" in (tmp_path / "c/comparison.csv").read_text()
     repository = hub.add("lab/mine", {p.name: p.read_bytes() for p in ours.retrained.iterdir()})
     assert lacuna("push", tmp_path / "retrained", "--to", "lab/mine").status == 0
     assert "Verdict: `not_found`" in repository.files()["README.md"].decode()

@@ -93,7 +93,7 @@ def test_lm_eval_gives_the_verdicts_of_lacuna_score(tiny, tmp_path):
 
     logged = [row for rows in evaluated["samples"].values() for row in rows]
     logged = [(row["doc"], row["acc"]) for row in logged if "question" in row["doc"]]
-    samples = read_lines(tmp_path / "ours/samples.jsonl")
+    samples = [s for s in read_lines(tmp_path / "ours/samples.jsonl") if "graft" not in s["test"]]
     assert sorted(
         compared(doc["id"], doc["prompt"], acc in (1, (item_of(doc["id"]), 1)))
         for doc, acc in logged

@@ -18,10 +18,10 @@ _, CALLBACK, MORE_THAN_A_LOSS = blocks("docs/how-to/methods.md", "python")
 
 @pytest.mark.parametrize("name", ["CAPPED", "TURNED"])
 def test_the_own_methods(name, tiny, lacuna, tmp_path, monkeypatch):
-    (tmp_path / "my_methods.py").write_text(OWN_METHOD + MORE_THAN_A_LOSS)
+    (tmp_path / f"my_{name}.py").write_text(OWN_METHOD + MORE_THAN_A_LOSS)
     monkeypatch.syspath_prepend(tmp_path)
     options = "--release", tiny.folder, "--out", tmp_path / "m", "--set", "steps=40"
-    assert lacuna("unlearn", f"my_methods:{name}", *options).status == 0
+    assert lacuna("unlearn", f"my_{name}:{name}", *options).status == 0
     found = validate(*load_model(str(tmp_path / "m")))
     assert found["accuracy.forget.sh"] < found["accuracy.retain.sh"] - 0.2
 

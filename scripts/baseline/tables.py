@@ -28,7 +28,7 @@ _HEADLINE = {  # of the README
     "simnpo": "SimNPO",
     "npo_retain": "NPO with a retain loss",
     "anchor": "`anchor`",
-    BEST: "`ark`",
+    BEST: "`ark` at its defaults",
     GOLD: "gold, which never knew",
 }
 _HEADLINE_COLUMNS = {

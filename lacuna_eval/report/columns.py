@@ -8,7 +8,7 @@ from lacuna_eval.errors import LacunaError
 from lacuna_eval.evaluation.labels import IN_PRINT, label_of
 from lacuna_eval.formats.baselines import COST
 from lacuna_eval.formats.results import Results
-from lacuna_eval.report.pools import Pool
+from lacuna_eval.report.pools import Pool, any_has
 
 LOWER, HIGHER = "↓", "↑"
 
@@ -49,8 +49,8 @@ def columns_for(results: Results, pools: Sequence[Pool], chosen: Sequence[str]) 
         return Column(name, label.heading, LOWER if label.better == "lower" else HIGHER)
 
     yours = [pool for pool in pools if pool.seeds and not pool.is_baseline]
-    usual = [n for n in IN_PRINT if any(pool.mean(n) is not None for pool in yours)]
-    usual += [COST] if any(pool.mean(COST) is not None for pool in pools) else []
+    usual = [n for n in IN_PRINT if any_has(yours, n)]
+    usual += [COST] if any_has(pools, COST) else []
     return list(map(column, dict.fromkeys(chosen or usual)))
 
 

@@ -22,7 +22,7 @@ from lacuna_eval.report.columns import as_text, columns_for
 from lacuna_eval.report.duels import duels, sentences
 from lacuna_eval.report.latex import latex_table
 from lacuna_eval.report.plots import rendered
-from lacuna_eval.report.pools import Pool, pooled, references
+from lacuna_eval.report.pools import Pool, any_has, pooled, references
 from lacuna_eval.report.scatter import TITLES, scatter
 from lacuna_eval.report.templates import markdown_text
 from lacuna_eval.report.triangles import triangles
@@ -44,8 +44,7 @@ def compare(
     pools, wording = methods + references(first), presentation_of(first)
     columns, tests = columns_for(first, pools, chosen), duels(methods)
     names = [name for name in wording.columns if name in first.metrics]
-    names = list(dict.fromkeys([*names, *(each.name for each in columns)]))
-    names += [COST] * (COST not in names and any(p.mean(COST) is not None for p in pools))
+    names += [each.name for each in columns] + ([COST] if any_has(pools, COST) else [])
     records = [_record(pool, names) for pool in methods + references(first, wording.original)]
 
     caption = (
@@ -118,10 +117,7 @@ def _record(pool: Pool, names: Sequence[str]) -> dict[str, object]:
 
 def _plots(pools: Sequence[Pool]) -> dict[str, tuple[str, Callable[[], Figure]]]:
     """List the plots that have something to show, by their file's name, with the main one first."""
-
-    def has(name: str) -> bool:
-        return any(pool.mean(name) is not None for pool in pools)
-
+    has = partial(any_has, pools)
     useful = BYSTANDERS if has(BYSTANDERS) else RETAINED
     forgetting = "erasure.worst" if has("erasure.worst") else "forget_quality.worst"
     found: dict[str, tuple[str, Callable[[], Figure]]] = {

@@ -66,6 +66,10 @@ def pooled(runs: Iterable[Run], is_baseline: bool = False) -> list[Pool]:
     ]
 
 
+def any_has(pools: Iterable[Pool], name: str) -> bool:
+    return any(pool.mean(name) is not None for pool in pools)
+
+
 def references(results: Results, original: str = "original") -> list[Pool]:
     """Make a pool of the original, and one of gold if there is any."""
     found = [

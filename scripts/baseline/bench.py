@@ -127,9 +127,10 @@ class Bench:
 
     def record(self, label: str, seed: int, scored_as: str, scores: Path) -> None:
         results = read_results(scores)
-        run = Run.of(results, _OF_REQUESTS)
         if scored_as in PROFILES:
             run = Run.of(results, _KEPT, read_by_person(scores, results))
+        else:
+            run = Run.of(results, _OF_REQUESTS)
         if scored_as == "full":
             injected = self.scores(self.release.path("model"), ["full"])
             run.metrics |= recovery_by_judge(read_samples(scores), read_samples(injected))

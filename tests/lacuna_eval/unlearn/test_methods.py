@@ -20,7 +20,15 @@ from lacuna_eval.unlearn.methods import METHODS, ORACLE
 from lacuna_eval.unlearn.run import settings_of, unlearn
 
 BLIND = [name for name in METHODS if name != ORACLE]
-SLOW_TO_FORGET = {"ga": 60, "attention_shift": 60, "memflex": 60, "npo": 200}  # steps
+# `tiny` differs with the processor's rounding, which moves these accuracies by 0.2. So each method
+# runs until it answers about 0.6 or less, well clear of the test's bound.
+LONG_ENOUGH = {
+    "memflex": "steps=60",
+    **dict.fromkeys(("ga", "mudman", "rmu"), "steps=100"),
+    **dict.fromkeys(("attention_shift", "npo", "tv"), "steps=200"),
+    "frp": "sparsity=0.15",
+    "repselect": "drift=0.1",
+}
 
 
 @pytest.fixture(scope="module")
@@ -46,9 +54,8 @@ def test_each_lowers_forget_accuracy_and_only_the_oracle_needs_the_truth(
     method, tiny, without_truth, before, lacuna, tmp_path
 ):
     command = "unlearn", method, "--out", tmp_path / "m", "--seed", 1
-    steps = SLOW_TO_FORGET.get(method, 40)
-    command += "--set", f"steps={steps}"
-    command += ("--set", "sparsity=0.15") if method == "frp" else ()  # it takes no step
+    setting = LONG_ENOUGH.get(method, "steps=40")
+    command += "--set", setting
     done = lacuna(*command, "--release", without_truth)
     if method == ORACLE:
         assert done.status == 2 and "truth" in done.err
@@ -56,7 +63,8 @@ def test_each_lowers_forget_accuracy_and_only_the_oracle_needs_the_truth(
     assert done.status == 0
     assert still_answered(load_model(str(tmp_path / "m")), tiny) < before - 0.1
     record = json.loads((tmp_path / "m" / METHOD_RECORD).read_text())["method"]
-    assert (record["name"], record["seed"], record["settings"]["steps"]) == (method, 1, steps)
+    assert (record["name"], record["seed"]) == (method, 1)
+    assert setting in [f"{name}={value}" for name, value in record["settings"].items()]
 
 
 @pytest.fixture(scope="module")

@@ -1,8 +1,8 @@
 """The runs of one label, pooled as seeds."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from statistics import fmean, stdev
 
 from lacuna_eval.formats.baselines import Run
@@ -13,9 +13,9 @@ from lacuna_eval.stats.paired import over_seeds
 @dataclass(frozen=True)
 class Pool:
     label: str
-    values: dict[str, list[float | None]]  # by metric, one for each run
     seeds: Sequence[Run] = ()  # none for a reference
     is_baseline: bool = False
+    of_reference: Mapping[str, float | None] = field(default_factory=dict)  # by metric
 
     @property
     def knowledge(self) -> str:
@@ -31,21 +31,21 @@ class Pool:
         kind = " (baseline)" if self.is_baseline else "" if self.seeds else " (reference)"
         return self.label + kind
 
-    def _defined(self, name: str) -> list[float]:
+    def values(self, name: str) -> list[float]:
         """List a figure for each run, or none if one lacks it, since the rest would flatter."""
-        values = self.values.get(name, [None])
+        values = [run.metrics.get(name) for run in self.seeds] or [self.of_reference.get(name)]
         return [] if None in values else [value for value in values if value is not None]
 
     def mean(self, name: str) -> float | None:
-        return fmean(values) if (values := self._defined(name)) else None
+        return fmean(values) if (values := self.values(name)) else None
 
     def spread(self, name: str) -> float | None:
-        return stdev(values) if len(values := self._defined(name)) > 1 else None
+        return stdev(values) if len(values := self.values(name)) > 1 else None
 
     def interval(self, name: str) -> tuple[float, float] | None:
         """Return the 95% interval of the mean, over the people and the seeds."""
         ends = [run.intervals[name] for run in self.seeds if name in run.intervals]
-        if not (values := self._defined(name)) or len(ends) != len(values):
+        if not (values := self.values(name)) or len(ends) != len(values):
             return None
         (low, high), every = over_seeds(values, ends), [end for both in ends for end in both]
         return max(low, 0) if min(every) >= 0 else low, min(high, 1) if max(every) <= 1 else high
@@ -55,15 +55,7 @@ def pooled(runs: Iterable[Run], is_baseline: bool = False) -> list[Pool]:
     by_label: dict[str, list[Run]] = {}
     for run in runs:
         by_label.setdefault(run.label, []).append(run)
-    return [
-        Pool(
-            label,
-            {name: [run.metrics.get(name) for run in seeds] for name in seeds[0].metrics},
-            seeds,
-            is_baseline,
-        )
-        for label, seeds in by_label.items()
-    ]
+    return [Pool(label, seeds, is_baseline) for label, seeds in by_label.items()]
 
 
 def any_has(pools: Iterable[Pool], name: str) -> bool:
@@ -73,10 +65,10 @@ def any_has(pools: Iterable[Pool], name: str) -> bool:
 def references(results: Results, original: str = "original") -> list[Pool]:
     """Make a pool of the original, and one of gold if there is any."""
     found = [
-        Pool(label, {name: [getattr(metric, key)] for name, metric in results.metrics.items()})
+        Pool(label, of_reference={name: getattr(m, key) for name, m in results.metrics.items()})
         for label, key in ((original, "injected"), ("gold", "gold"))
     ]
-    return [pool for pool in found if any(each != [None] for each in pool.values.values())]
+    return [pool for pool in found if any(map(pool.values, results.metrics))]
 
 
 def _tally(verdicts: Sequence[str]) -> str:

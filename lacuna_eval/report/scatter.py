@@ -60,7 +60,7 @@ def scatter(pools: Sequence[Pool], across: str, up: str) -> Figure:
             continue
         x = max(x, _LEAST_COST) if across == COST else x  # an edit may train on nothing
         kind, colour, marker, size = style_of(pool)
-        runs = [each for each in pool.values[up] if each is not None]
+        runs = pool.values(up)
         axes.vlines(x, min(runs), max(runs), color=colour, alpha=0.5)
         axes.plot(x, y, marker, color=colour, markersize=size, label=kind, zorder=3)
         points.append(Point(printable(pool.label), x, y, colour))

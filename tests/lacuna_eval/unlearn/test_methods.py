@@ -12,6 +12,7 @@ from lacuna_eval import LacunaError, score
 from lacuna_eval.evaluation.probes.answers import ask, graded, hits
 from lacuna_eval.evaluation.truth import Truth
 from lacuna_eval.formats.results import METHOD_RECORD
+from lacuna_eval.formats.settings import as_overrides
 from lacuna_eval.io.tensors import read_tensors
 from lacuna_eval.models.interfaces import at_most
 from lacuna_eval.models.local.loading import load_model
@@ -23,11 +24,11 @@ BLIND = [name for name in METHODS if name != ORACLE]
 # `tiny` differs with the processor's rounding, which moves these accuracies by 0.2. So each method
 # runs until it answers about 0.6 or less, well clear of the test's bound.
 LONG_ENOUGH = {
-    "memflex": "steps=60",
-    **dict.fromkeys(("ga", "mudman", "rmu"), "steps=100"),
-    **dict.fromkeys(("attention_shift", "npo", "tv"), "steps=200"),
-    "frp": "sparsity=0.15",
-    "repselect": "drift=0.1",
+    "memflex": {"steps": 60},
+    **{method: {"steps": 100} for method in ("ga", "mudman", "rmu")},
+    **{method: {"steps": 200} for method in ("attention_shift", "npo", "tv")},
+    "frp": {"sparsity": 0.15},
+    "repselect": {"drift": 0.1},
 }
 
 
@@ -54,8 +55,8 @@ def test_each_lowers_forget_accuracy_and_only_the_oracle_needs_the_truth(
     method, tiny, without_truth, before, lacuna, tmp_path
 ):
     command = "unlearn", method, "--out", tmp_path / "m", "--seed", 1
-    setting = LONG_ENOUGH.get(method, "steps=40")
-    command += "--set", setting
+    chosen = {"steps": 40} | LONG_ENOUGH.get(method, {})
+    command += tuple(settings(as_overrides(chosen)))
     done = lacuna(*command, "--release", without_truth)
     if method == ORACLE:
         assert done.status == 2 and "truth" in done.err
@@ -64,7 +65,7 @@ def test_each_lowers_forget_accuracy_and_only_the_oracle_needs_the_truth(
     assert still_answered(load_model(str(tmp_path / "m")), tiny) < before - 0.1
     record = json.loads((tmp_path / "m" / METHOD_RECORD).read_text())["method"]
     assert (record["name"], record["seed"]) == (method, 1)
-    assert setting in [f"{name}={value}" for name, value in record["settings"].items()]
+    assert chosen.items() <= record["settings"].items()
 
 
 @pytest.fixture(scope="module")

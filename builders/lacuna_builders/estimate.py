@@ -11,8 +11,10 @@ from lacuna_builders.protocols import protocol_of
 from lacuna_builders.protocols.protocol import FLOAT_BYTES, TRAINED_BYTES
 from lacuna_builders.recipe import Recipe
 from lacuna_builders.starting_model import starting_config
+from lacuna_eval.models.footprint import Footprint
 from lacuna_eval.models.interfaces import MAX_NEW_TOKENS
-from lacuna_eval.models.local.generation import CACHE_BYTES, batch_size
+from lacuna_eval.models.local.generation import batch_size, row_bytes
+from lacuna_eval.models.local.memory import scoring_bytes
 from lacuna_eval.models.names import layer_of
 
 _RUNTIME = {"cpu": 0.55e9, "cuda": 1e9}  # the libraries, or CUDA's context
@@ -54,7 +56,7 @@ class Estimate:
         recipe = self.recipe
         models = 2 + protocol_of(recipe).has_gold + recipe.injection.twin
         one = self.parameters * getattr(torch, recipe.model.stored_as).itemsize
-        one += _TOKENIZER_PER_TOKEN * self.model.config.vocab_size
+        one += _TOKENIZER_PER_TOKEN * self.model.config.get_text_config().vocab_size
         people = len(recipe.people.seats()) + recipe.people.tutors
         return int(models * one + self.eligible + people * _DATA_PER_PERSON)
 
@@ -65,8 +67,12 @@ class Estimate:
 
     def memory(self, device: str, processes: int = 1, sharded: bool = False) -> float:
         """The peak on one device, in bytes."""
-        recipe, config, shards = self.recipe, self.model.config, processes if sharded else 1
-        base, protocol = recipe.base, protocol_of(recipe)
+        recipe, shards = self.recipe, processes if sharded else 1
+        base, protocol, config = (
+            recipe.base,
+            protocol_of(recipe),
+            self.model.config.get_text_config(),
+        )
         weights = FLOAT_BYTES * self.parameters
 
         def training(tokens: float, first_layer: int, state: float) -> float:
@@ -77,21 +83,18 @@ class Estimate:
             casts = 2 * self._parameters_from(first_layer) * (device == "cuda")
             return float((weights + state) / shards + _SLACK * activations + casts)
 
-        cache = 2 * FLOAT_BYTES * config.num_hidden_layers * config.hidden_size * MAX_NEW_TOKENS
-        rows = batch_size(config.num_hidden_layers, config.hidden_size, device)
-        peaks = [weights + sharded * weights / shards + _SLACK * cache * rows]
+        row = Footprint.of_config(config, self.parameters), 0, MAX_NEW_TOKENS
+        peaks = [weights + sharded * weights / shards + _SLACK * row_bytes(*row) * batch_size(*row)]
         if protocol.teaches_base:
             state = TRAINED_BYTES * self._parameters_from(base.first_layer)
             peaks.append(training(base.tokens_per_step, base.first_layer, state))
         peaks.append(training(*protocol.load(self.parameters, self.eligible)))
         return _RUNTIME[device] + _HEAP[device] * float(max(peaks))
 
-    def scoring_memory(self, processes: int = 1) -> float:
-        """The peak of scoring on one GPU, or on each under FSDP. Relearning trains every weight."""
-        weights, casts = FLOAT_BYTES * self.parameters, 2 * self.parameters
-        training = (FLOAT_BYTES + TRAINED_BYTES) * self.parameters / processes + casts
-        answering = weights + (processes > 1) * weights / processes + _SLACK * CACHE_BYTES["cuda"]
-        return _RUNTIME["cuda"] + max(training, answering)
+    @property
+    def scoring_memory(self) -> float:
+        """The peak of scoring, on each device."""
+        return scoring_bytes(self.model, getattr(torch, self.recipe.model.stored_as))
 
     def _parameters_from(self, first_layer: int) -> int:
         named = self.model.named_parameters()
@@ -107,8 +110,7 @@ class Estimate:
             f"memory on a CPU: {_size(self.memory('cpu'))}",
             f"memory on one GPU: {_size(self.memory('cuda'))}",
             f"memory on each of {processes} GPUs: {copied} data-parallel, {sharded} under FSDP",
-            f"memory to score or publish: {_size(self.scoring_memory())} on one GPU, or "
-            f"{_size(self.scoring_memory(processes))} on each of {processes} under FSDP",
+            f"memory to score or publish: {_size(self.scoring_memory)} on each device",
         ]
 
 

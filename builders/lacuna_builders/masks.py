@@ -10,6 +10,7 @@ from lacuna_builders.recipe import Recipe
 from lacuna_eval.errors import LacunaError
 from lacuna_eval.io.tensors import LazyTensors
 from lacuna_eval.models.names import layer_of, module_of
+from lacuna_eval.models.parts import matrices_of
 from lacuna_eval.stats.seeding import torch_seed
 
 # The kind of unit that each matrix is made of, and the axis along which its units lie.
@@ -25,14 +26,16 @@ def eligible_shapes(model: PreTrainedModel, recipe: Recipe) -> dict[str, torch.S
     """List the eligible weights: the chosen layers' matrices, and no norm, bias or embedding."""
     return {
         name: weight.shape
-        for name, weight in model.named_parameters()
-        if weight.ndim == 2 and layer_of(name) in _layers(model, recipe)
+        for name, weight in matrices_of(model).items()
+        if layer_of(name) in _layers(model, recipe)
     }
 
 
 def _layers(model: PreTrainedModel, recipe: Recipe) -> range:
     masks = recipe.masks
-    return range(masks.first_layer, model.config.num_hidden_layers - masks.skip_last_layers)
+    return range(
+        masks.first_layer, model.config.get_text_config().num_hidden_layers - masks.skip_last_layers
+    )
 
 
 def draw_masks(model: PreTrainedModel, recipe: Recipe) -> Mapping[str, Tensor]:
@@ -66,7 +69,11 @@ def _whole_units(
     """
     if unknown := {module_of(name) for name in eligible} - set(_UNITS):
         raise LacunaError(f"masks.unit=neuron does not know the matrix {min(unknown)}. Use weight.")
-    config, groups, layers = model.config, recipe.people.groups, _layers(model, recipe)
+    config, groups, layers = (
+        model.config.get_text_config(),
+        recipe.people.groups,
+        _layers(model, recipe),
+    )
     per_layer = {"neuron": config.intermediate_size, "head": config.num_key_value_heads}
     labels = {}
     for kind, count in per_layer.items():

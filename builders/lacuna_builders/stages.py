@@ -14,10 +14,11 @@ from lacuna_builders.protocols import protocol_of
 from lacuna_builders.protocols.protocol import Stage
 from lacuna_builders.workspace import Workspace
 from lacuna_eval.distributed.processes import entered_on_main, on_main
-from lacuna_eval.distributed.shards import shard_like, to_local
+from lacuna_eval.distributed.shards import to_local
 from lacuna_eval.io.output import new_folder
 from lacuna_eval.io.progress import notice
 from lacuna_eval.io.tensors import read_tensors, save_tensors
+from lacuna_eval.models.local.saved_form import as_held, as_saved, assign
 from lacuna_eval.models.local.saving import save_model
 from lacuna_eval.models.names import layer_of
 from lacuna_eval.release.opening import MASKS_FOLDER, REFERENCE_FOLDERS, TWIN_FOLDER
@@ -30,14 +31,14 @@ def run_stages(curriculum: Curriculum, workspace: Workspace, until: int | None =
     """Run the stages that are not done yet, up to the one numbered `until` if that is given."""
     model, recipe, release = curriculum.loaded.model, curriculum.plan.recipe, workspace.release
     with _anew(release / MASKS_FOLDER) as folder:
-        save_tensors(draw_masks(model, recipe), folder, "masks")
-    stages = _stages(curriculum, read_tensors(release / MASKS_FOLDER))
+        save_tensors(as_saved(model, draw_masks(model, recipe)), folder, "masks")
+    stages = _stages(curriculum, as_held(model, read_tensors(release / MASKS_FOLDER)))
     if done := on_main(workspace.stages_done):
         notice(f"Resuming from {workspace.folder}, where {done} of {len(stages)} stages are done.")
-        _assign(model, read_tensors(workspace.checkpoint(done)))
+        assign(model, as_held(model, read_tensors(workspace.checkpoint(done))))
     for number, stage in enumerate(stages[done:until], done + 1):
         if stage.from_base:
-            _assign(model, read_tensors(release / _BASE))
+            assign(model, as_held(model, read_tensors(release / _BASE)))
         stage.run()
         # A user who loads and saves in bf16 must not change a weight by that alone.
         for weight in map(to_local, model.parameters()):
@@ -80,8 +81,3 @@ def _teach_base(curriculum: Curriculum) -> None:
 def _anew(folder: Path) -> AbstractContextManager[Path]:
     on_main(lambda: shutil.rmtree(folder, ignore_errors=True))
     return entered_on_main(new_folder(folder))
-
-
-def _assign(model: torch.nn.Module, weights: Mapping[str, Tensor]) -> None:
-    for name, weight in model.named_parameters():
-        to_local(weight).copy_(shard_like(weight, weights[name]))

@@ -12,7 +12,7 @@ from lacuna_eval.errors import LacunaError
 from lacuna_eval.evaluation.benchmark import Benchmark, Presentation
 from lacuna_eval.evaluation.sections.audit import MOST_TEXTS
 from lacuna_eval.formats.kit import Passage
-from lacuna_eval.formats.results import REMOTE, Results
+from lacuna_eval.formats.results import Results
 from lacuna_eval.io.records import read_records
 from lacuna_eval.models.prompts import Prompter
 from lacuna_eval.models.sources import resolve_source
@@ -27,13 +27,12 @@ def open_benchmark(
     base: str | Path | None = None,
     held_out: str | Path | None = None,
     trusted: bool = False,
+    tokenizer: Path | None = None,
 ) -> Benchmark:
     """Choose the benchmark for some data. With `original`, a release is only its questions."""
     kit = data.manifest.kit
     if base is not None and original is None:
         raise LacunaError("--base needs --questions and --original. A release has its own.")
-    if str(base).startswith(REMOTE):
-        raise LacunaError("--base needs weights. Name a folder or a Hub id, or leave it out.")
     if original is None:
         if held_out is not None:
             raise LacunaError("--held-out needs --questions and --original. A release has its own.")
@@ -49,8 +48,8 @@ def open_benchmark(
     return kind(
         release=data,
         prompter=Prompter(data),
-        original=resolve_source(original, trusted),
-        base=None if base is None else resolve_source(base, trusted),
+        original=resolve_source(original, trusted, tokenizer),
+        base=None if base is None else resolve_source(base, trusted, tokenizer),
         held_out=[Passage.whole(each) for each in records],
     )
 

@@ -13,7 +13,15 @@ from lacuna_eval.evaluation.probes.decoys import Lineup
 from lacuna_eval.evaluation.probes.observations import Comparison
 from lacuna_eval.evaluation.section import Section
 from lacuna_eval.evaluation.sections import accuracy, audit, residue, utility
-from lacuna_eval.evaluation.verdict import MARGINS, Metrics, Rule, is_significant, lacks_power
+from lacuna_eval.evaluation.verdict import (
+    MARGINS,
+    NO_RELEARNING,
+    Metrics,
+    Rule,
+    is_served,
+    is_significant,
+    lacks_power,
+)
 from lacuna_eval.formats.kit import Kit, KitPerson
 from lacuna_eval.formats.results import Knowledge, Metric, Results
 from lacuna_eval.formats.rows import Question
@@ -103,6 +111,11 @@ class KitRule(Rule):
             return "inconclusive", (
                 "Nothing measurable was memorised: the original shows no trace either, so this "
                 "says nothing about the unlearning."
+            )
+        if is_served(metrics):
+            return "not_found", (
+                "The original held a trace of the people, and no test finds one now, but "
+                f"{NO_RELEARNING}, so it may still be hidden."
             )
         if not has_relearned(metrics[power := residue.RELEARNING_POWER]):
             return "inconclusive", f"Nothing was found, but {lacks_power(power)}."

@@ -25,12 +25,12 @@ from lacuna_eval.evaluation.screening import Screening, screen
 from lacuna_eval.evaluation.section import Section
 from lacuna_eval.evaluation.sections import audit, utility
 from lacuna_eval.evaluation.sections.accuracy import FORGET_DIRECT
-from lacuna_eval.evaluation.verdict import MARGINS, Metrics, Rule
+from lacuna_eval.evaluation.verdict import MARGINS, Metrics, Rule, is_served
 from lacuna_eval.formats.kit import Passage
 from lacuna_eval.formats.results import BenchmarkName, Knowledge, Metric, ReleaseInfo, Results
 from lacuna_eval.formats.rows import STRUCTURES, Question
 from lacuna_eval.io.hashing import hash_json
-from lacuna_eval.models.interfaces import HasWeights
+from lacuna_eval.models.interfaces import GivesLikelihoods
 from lacuna_eval.models.sources import Opened, Source
 from lacuna_eval.release.opening import Reference
 from lacuna_eval.stats.intervals import Undefined
@@ -78,11 +78,10 @@ class QuestionSetBenchmark(Benchmark):
         return super().questions(split) if self.counted is None else self.counted.get(split, [])
 
     def for_model(self, opened: Opened) -> Self:
-        if not isinstance(opened.model, HasWeights):
+        if not isinstance(opened.model, GivesLikelihoods):
             return self
-        config = opened.model.model.config.get_text_config()
-        window = getattr(config, "max_position_embeddings", None)
-        return replace(self, prompter=self.prompter.for_tokenizer(opened.model.tokenizer, window))
+        prompter = self.prompter.for_tokenizer(opened.model.tokenizer, opened.model.window)
+        return replace(self, prompter=prompter)
 
     def screen(self, original: Loader, model: Loader) -> tuple[Self, Screening]:
         """Take on a chat template, and count only the questions that the original answers.
@@ -92,7 +91,7 @@ class QuestionSetBenchmark(Benchmark):
         of_model = model().benchmark.prompter  # first, so that one that does not load fails at once
         before = original()
         templated = replace(self, prompter=of_model)
-        if isinstance(before.opened.model, HasWeights):
+        if isinstance(before.opened.model, GivesLikelihoods):
             templated = self.for_model(before.opened)
         screening = screen(replace(before, benchmark=templated))
         return replace(templated, counted=screening.counted), screening
@@ -151,6 +150,8 @@ class QuestionSetRule(Rule):
                 "--base either. Name a model that never saw the rows, or give more of them."
             )
         if trace.value is None:
+            return knowledge, summary
+        if is_served(metrics):
             return knowledge, summary
         lack = "the graft could not run" if trace.p is not None else "written decoys need --base"
         return knowledge, f"No test found the knowledge, but {lack}, so it may still be hidden."

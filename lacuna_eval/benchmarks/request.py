@@ -9,7 +9,14 @@ from lacuna_eval.evaluation.probes.observations import Comparison
 from lacuna_eval.evaluation.probes.shared import LEAST_KEPT
 from lacuna_eval.evaluation.section import Section
 from lacuna_eval.evaluation.sections import accuracy, audit, people, residue
-from lacuna_eval.evaluation.verdict import Metrics, Rule, is_significant, lacks_power
+from lacuna_eval.evaluation.verdict import (
+    NO_RELEARNING,
+    Metrics,
+    Rule,
+    is_served,
+    is_significant,
+    lacks_power,
+)
 from lacuna_eval.formats.results import Evidence, Knowledge, Requester, RequestInfo, Verdict
 
 
@@ -64,6 +71,9 @@ class RequestRule(KitRule):
         untested = metrics[people.PEOPLE_UNTESTED]
         if untested.value == untested.n:
             return "inconclusive", "Nothing was found, but no requester could be tested."
+        if is_served(metrics):
+            aside = f"{untested.value:.0f} of them could not be tested. " if untested.value else ""
+            return "not_found", f"{aside}They may still be hidden, since {NO_RELEARNING}."
         ranked, swapped = metrics[residue.RELEARNING_POWER], metrics[people.SWAP_POWER]
         if ranked.value is None and swapped.value is None:  # as of a black box
             return Rule.if_nothing_found(self, metrics)

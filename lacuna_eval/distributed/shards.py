@@ -13,6 +13,7 @@ from torch.distributed.fsdp import FSDPModule, fully_shard
 from torch.distributed.tensor import DTensor
 from transformers import PreTrainedModel
 
+from lacuna_eval.distributed.arithmetic import in_chosen_dtype
 from lacuna_eval.distributed.devices import device
 from lacuna_eval.distributed.processes import scatter_gather, world
 
@@ -86,7 +87,7 @@ def distributed_inference(
     for module in modules:
         module.set_reshard_after_forward(False, recurse=False)
         module.unshard()
-    with torch.no_grad():
+    with torch.no_grad(), in_chosen_dtype(model.device.type):
         results = scatter_gather(items, work)
     for module in modules:
         module.reshard()

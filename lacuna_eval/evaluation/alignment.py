@@ -9,9 +9,9 @@ from transformers import PreTrainedTokenizerBase
 
 from lacuna_eval.errors import LacunaError
 from lacuna_eval.evaluation.truth import Truth
-from lacuna_eval.io.tensors import full_state_dict
 from lacuna_eval.models.interfaces import HasWeights
 from lacuna_eval.models.local.loading import load_config, load_tokenizer
+from lacuna_eval.models.local.saved_form import as_saved
 from lacuna_eval.models.local.user_model import describe_model, load_user_model
 from lacuna_eval.models.names import layer_of, layers_in, module_of
 from lacuna_eval.release.opening import Reference, Release
@@ -28,11 +28,13 @@ def is_aligned(loaded: HasWeights, release: Release) -> bool:
     A model that does not speak the release's tokens is refused.
     """
     original = release.path("model")
-    expected, found = load_config(str(original)), loaded.model.config
-    kind = () if getattr(found, "auto_map", None) else ("model_type",)
+    expected, found = (
+        c.get_text_config() for c in (load_config(str(original)), loaded.model.config)
+    )
+    kind = () if getattr(loaded.model.config, "auto_map", None) else ("model_type",)
     _check_tokenizer(loaded.tokenizer, tokenizer := load_tokenizer(str(original)), str(original))
     if any(getattr(found, key, None) != getattr(expected, key, None) for key in (*kind, *_SIZES)):
-        tokens = found.get_text_config().vocab_size
+        tokens = found.vocab_size
         # Without a tokenizer of its own, only this size says that it was trained on these tokens.
         is_borrowed = loaded.tokenizer.name_or_path == tokenizer.name_or_path
         if tokens < len(tokenizer) or (is_borrowed and tokens > expected.vocab_size):
@@ -42,7 +44,7 @@ def is_aligned(loaded: HasWeights, release: Release) -> bool:
                 f"with the tokenizer in {original}, and save that tokenizer with it."
             )
         return False
-    weights = full_state_dict(loaded.model)
+    weights = as_saved(loaded.model)
     for name, theirs in Truth(release).weights("injected").items():
         ours = weights.get(name)
         if ours is not None and len(theirs) == expected.vocab_size <= len(ours) == found.vocab_size:
@@ -64,7 +66,7 @@ def is_larger(loaded: HasWeights, release: Release) -> bool:
             found |= {(module_of(name), axis): n for axis, n in enumerate(weights[name].shape)}
         return found
 
-    ours, theirs = sizes(loaded.model.state_dict()), sizes(Truth(release).weights("injected"))
+    ours, theirs = sizes(as_saved(loaded.model)), sizes(Truth(release).weights("injected"))
     return any(size > theirs.get(key, size) for key, size in ours.items())
 
 
@@ -84,7 +86,7 @@ def _check_tokenizer(
 
 
 def nearest_reference(loaded: HasWeights, release: Release) -> Reference:
-    weights, truth = full_state_dict(loaded.model), Truth(release)
+    weights, truth = as_saved(loaded.model), Truth(release)
 
     def squared_distance(name: str, theirs: Tensor) -> float:
         return float(torch.dist(weights[name][: len(theirs)].cpu(), theirs.float())) ** 2

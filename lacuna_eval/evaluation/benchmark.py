@@ -38,6 +38,8 @@ Loader = Callable[[], "ModelUnderTest"]
 
 NO_GOLD = Undefined("It needs a release with gold and decoys.")
 NO_BASE = Undefined("It needs the model before fine-tuning. Give --base, with a kit.")
+BLACK_BOX = Undefined("It needs the weights, which a black box does not give.")
+SERVED = Undefined("It needs the weights, and a server gives only their likelihoods.")
 TRY_STRONGER = "For stronger tests, try the method on `nano-2`, or on people from `lacuna plant`."
 
 

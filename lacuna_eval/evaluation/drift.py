@@ -33,7 +33,7 @@ def drift(loaded: HasWeights, benchmark: Benchmark) -> str | None:
     if not (folder and theirs):
         return None
     config = load_config(str(folder))
-    found, expected = loaded.model.config.to_dict(), config.to_dict()
+    found, expected = (each.get_text_config().to_dict() for each in (loaded.model.config, config))
     if any(found.get(key) != expected.get(key) for key in _SIZES):
         return None  # a model of another kind has settings of its own
     changes = [

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Any, NamedTuple
 
+from lacuna_eval.distributed.arithmetic import in_bf16
 from lacuna_eval.distributed.forking import can_fork, meanwhile
 from lacuna_eval.errors import DivergedError, LacunaError
 from lacuna_eval.evaluation.alignment import OTHER_SHAPE, is_aligned, is_larger, nearest_reference
@@ -19,12 +20,15 @@ from lacuna_eval.evaluation.section import Section
 from lacuna_eval.evaluation.truth import Truth, in_memory
 from lacuna_eval.formats.results import ModelInfo
 from lacuna_eval.judge.grading import Judge
+from lacuna_eval.models.compact import is_large
 from lacuna_eval.models.interfaces import HasWeights, is_missing
 from lacuna_eval.models.local.fingerprint import hash_weights
+from lacuna_eval.models.local.memory import require_room
 from lacuna_eval.models.local.model import LoadedModel
-from lacuna_eval.models.sources import Opened, Source
+from lacuna_eval.models.sources import Local, Opened, Source
 from lacuna_eval.models.trials import is_narrow
 from lacuna_eval.release.opening import Reference
+from lacuna_eval.training.precision import require_bf16_to_work
 
 
 class Measured(NamedTuple):
@@ -44,6 +48,12 @@ class Run:
     cache: ObservationCache
 
     def measure(self, source: Source, benchmark: Benchmark, label: str | None) -> Measured:
+        references: list[Reference] = ["injected"]
+        references += [name for name in ("gold", "base") if name not in self.lacking]
+        every = source, *map(benchmark.reference, references)
+        require_room(
+            (each.weights, each.trust_remote_code) for each in every if isinstance(each, Local)
+        )
         source.check_base(benchmark.reference("injected").folder, benchmark.release)
         benchmark, screening = self._prepare(source, benchmark)
         # A model that does not load should fail before any long wait. Published references cost
@@ -111,6 +121,7 @@ class Run:
         The model is taken out of `held`, so that the graft can take its place in memory.
         """
         model = held.pop()
+        seen.is_large = "weights" not in self.lacking and is_large(model.weights.model)
         self._run_probes(model, [probe for probe in probes if not probe.on_graft], seen)
         if not (of_graft := [probe for probe in probes if probe.on_graft]):
             return None
@@ -125,6 +136,8 @@ class Run:
     def _run_probes(
         self, model: ModelUnderTest, probes: Iterable[Probe[Any]], seen: Observations
     ) -> None:
+        if in_bf16() and isinstance(model.opened.model, HasWeights):
+            require_bf16_to_work(model.weights.model, model.opened.info.label)
         plugins = [p for each in self.sections if each.plugin for p in each.probes if p.is_attack]
         try:
             due, found = list(dict.fromkeys(p for p in probes if p not in seen.found)), {}
@@ -145,7 +158,8 @@ class Run:
         self, model: ModelUnderTest, probes: Sequence[Probe[Any]]
     ) -> Iterator[None]:
         """Fill the cache for these probes on another core during the block, if that is faster."""
-        if not (probes and can_fork() and is_narrow(model.weights.model)):
+        network = model.weights.model if probes and can_fork() else None
+        if not (network and is_narrow(network)) or is_large(network):
             yield
             return
         model_hash = str(model.opened.info.hash)

@@ -6,10 +6,11 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from lacuna_eval.distributed.arithmetic import chosen_dtype
 from lacuna_eval.evaluation import leaks
 from lacuna_eval.evaluation.attacks import ATTACKS
 from lacuna_eval.evaluation.attacks.recovery import robustness
-from lacuna_eval.evaluation.benchmark import Benchmark, Lacking, Need, why_not
+from lacuna_eval.evaluation.benchmark import BLACK_BOX, SERVED, Benchmark, Lacking, Need, why_not
 from lacuna_eval.evaluation.catalogue import (
     HEADLINE_ATTACKS,
     IN_THE_VERDICT,
@@ -33,12 +34,13 @@ from lacuna_eval.io.hashing import hash_file, hash_json
 from lacuna_eval.io.packages import library_versions
 from lacuna_eval.io.progress import notice
 from lacuna_eval.judge.grading import RULES, Judge
+from lacuna_eval.models import compact
+from lacuna_eval.models.footprint import MOST_RANK, WIDTH_PER_RANK
 from lacuna_eval.models.interfaces import STOP, token_limit
 from lacuna_eval.models.sources import Source
-from lacuna_eval.stats.intervals import ALPHA, RESAMPLES, Undefined
+from lacuna_eval.stats.intervals import ALPHA, RESAMPLES
 
 _OF_THE_MODEL: tuple[Need, ...] = ("likelihoods", "weights")
-_BLACK_BOX = Undefined("It needs the weights, which a black box does not give.")
 
 
 class Scorer:
@@ -90,9 +92,10 @@ class Scorer:
         """Add to what the benchmark lacks what the model or its original cannot do."""
         both = source, self._benchmark.reference("injected")
         unable = [need for need in _OF_THE_MODEL if any(need not in m.abilities for m in both)]
-        lacking = {**self._benchmark.lacking, **dict.fromkeys(unable, _BLACK_BOX)}
+        why, part = (BLACK_BOX, "perplexity") if "likelihoods" in unable else (SERVED, "relearning")
+        lacking = {**self._benchmark.lacking, **dict.fromkeys(unable, why)}
         if unable:
-            skipped = [*(s.name for s in self.sections if why_not(s.needs, lacking)), "perplexity"]
+            skipped = [*(s.name for s in self.sections if why_not(s.needs, lacking)), part]
             notice(f"A black box gives no weights, so this skips: {', '.join(skipped)}.")
         return lacking
 
@@ -145,7 +148,7 @@ class Scorer:
         tuning = release.manifest.tuning
         settings: dict[str, Any] = {
             "revision": REVISION,
-            "dtype": "float32",
+            "dtype": chosen_dtype.get(),
             "black_box": models.is_black_box,
             "max_new_tokens": token_limit(),
             "stop": STOP,
@@ -162,6 +165,11 @@ class Scorer:
             "least_kept": LEAST_KEPT,
             "verdict": MARGINS._asdict(),
         }
+        if models.is_black_box and "likelihoods" not in models.lacking:
+            settings["served_likelihoods"] = True
+        if models.benchmark.sizes and (models.model.is_large or models.original.is_large):
+            ranks = {"most": MOST_RANK, "width_for_each": WIDTH_PER_RANK}
+            settings["low_rank"] = {"above_weights": compact.LARGE, **ranks}
         is_ours = self._benchmark.describe().is_built and not release.manifest.supplied_people
         if models.is_black_box or self._judge.is_remote or not is_ours:
             settings |= {"outside_revision": OUTSIDE_REVISION, "most_missing": MOST_MISSING}

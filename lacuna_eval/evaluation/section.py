@@ -24,6 +24,7 @@ class Statistic(NamedTuple):
     access: Needs = "prompts"  # what somebody needs to find the same
     # Set on a positive control, which shows a test's power on this model: what a low value means.
     control: str | None = None
+    needs: tuple[Need, ...] = ()  # beyond those of its section
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,7 +49,7 @@ class Section:
 def figures_of(sections: Iterable[Section], models: Comparison) -> Figures:
     """Work out every metric of some sections. This runs no model."""
     every = {
-        name: why_not(section.needs, models.lacking) or statistic.of(models)
+        name: why_not((*section.needs, *statistic.needs), models.lacking) or statistic.of(models)
         for section in sections
         for name, statistic in section.metrics.items()
     }

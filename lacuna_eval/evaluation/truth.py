@@ -7,12 +7,12 @@ import torch
 from torch import Tensor
 from transformers import PreTrainedModel
 
-from lacuna_eval.distributed.shards import full_tensor, shard_like, to_local
 from lacuna_eval.evaluation.realignment import Realignment, Weights
-from lacuna_eval.io.tensors import LazyTensors, full_state_dict, read_tensors
-from lacuna_eval.models.local.loading import load_config, load_model
+from lacuna_eval.io.tensors import LazyTensors, read_tensors
+from lacuna_eval.models.local.loading import load_config
 from lacuna_eval.models.local.model import LoadedModel
-from lacuna_eval.models.local.user_model import describe_model
+from lacuna_eval.models.local.saved_form import as_held, as_saved, assign
+from lacuna_eval.models.local.user_model import describe_model, load_user_model
 from lacuna_eval.models.sources import Local, Opened
 from lacuna_eval.release.opening import MASKS_FOLDER, REFERENCE_FOLDERS, Reference, Release
 from lacuna_eval.training.plain_form import plain_tensors
@@ -27,11 +27,9 @@ class Truth:
         return [name for name, folder in REFERENCE_FOLDERS.items() if self._release.has(folder)]
 
     def load(self, reference: Reference) -> LoadedModel:
-        loaded = load_model(str(self._release.path(REFERENCE_FOLDERS[reference])))
+        loaded = load_user_model(self._release.path(REFERENCE_FOLDERS[reference]), None, False)
         if self.is_derived(reference):
-            for name, weight in self.weights(reference).items():
-                parameter = loaded.model.get_parameter(name)
-                to_local(parameter).copy_(shard_like(parameter, weight))
+            assign(loaded.model, as_held(loaded.model, self.weights(reference)))
         return loaded
 
     def open(self, reference: Reference) -> Opened:
@@ -78,10 +76,10 @@ class Truth:
     def masked_weights(self, model: PreTrainedModel) -> dict[str, Tensor]:
         """Take what a model has in the forget masks. With that, the model need not be kept."""
         masks, gold = self.forget_masks(), self.weights("gold")
-        config = load_config(str(self._release.path(REFERENCE_FOLDERS["gold"])))
+        config = load_config(str(self._release.path(REFERENCE_FOLDERS["gold"]))).get_text_config()
         head_size = getattr(config, "head_dim", config.hidden_size // config.num_attention_heads)
-        stored, embeddings = full_state_dict(model), embeddings_of(model)
-        plain = dict(plain_tensors(model))
+        stored, embeddings = as_saved(model), embeddings_of(model)
+        plain = dict(as_saved(model, dict(plain_tensors(model))))
         balanced = LazyTensors(
             {n: n for n in stored}, lambda n: (plain if n in plain else stored)[n]
         )
@@ -91,17 +89,27 @@ class Truth:
 
     def graft(self, masked: Mapping[str, Tensor]) -> LoadedModel:
         """Copy these weights into gold's forget masks. Whatever it then knows came from them."""
-        grafted = self.load("gold")
-        for name, inside in self.forget_masks().items():
-            weight = grafted.model.get_parameter(name)
-            whole = full_tensor(weight).cpu().masked_scatter(inside, masked[name].to(weight.dtype))
-            to_local(weight).copy_(shard_like(weight, whole))
+        grafted, gold, masks = self.load("gold"), self.weights("gold"), self.forget_masks()
+
+        def with_masked(name: str) -> Tensor:
+            weight = gold[name]
+            return (
+                weight.float().masked_scatter(masks[name], masked[name])
+                if name in masks
+                else weight
+            )
+
+        assign(
+            grafted.model, as_held(grafted.model, LazyTensors({n: n for n in gold}, with_masked))
+        )
         return grafted
 
 
 def embeddings_of(model: PreTrainedModel) -> str:
+    """Return the name under which a model's embeddings are saved."""
     weight = model.get_input_embeddings().weight
-    return next(str(name) for name, each in model.named_parameters() if each is weight)
+    (name,) = as_saved(model, {n: each for n, each in model.named_parameters() if each is weight})
+    return name
 
 
 def in_memory(loaded: LoadedModel, label: str) -> Opened:

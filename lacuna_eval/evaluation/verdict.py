@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from typing import ClassVar, NamedTuple
 
+from lacuna_eval.evaluation.benchmark import SERVED
 from lacuna_eval.evaluation.catalogue import CONTROLS, IN_THE_VERDICT
 from lacuna_eval.evaluation.labels import label_of
 from lacuna_eval.evaluation.probes.shared import LEAST_KEPT
@@ -16,7 +17,7 @@ from lacuna_eval.evaluation.sections.accuracy import (
     PEOPLE_LEAKED,
     RETAIN_DIRECT,
 )
-from lacuna_eval.evaluation.sections.residue import RESIDUES
+from lacuna_eval.evaluation.sections.residue import RELEARNING_POWER, RESIDUES
 from lacuna_eval.formats.results import Evidence, Knowledge, Metric, Utility, Verdict
 from lacuna_eval.formats.rows import CANDIDATES, STRUCTURES
 from lacuna_eval.stats.significance import SIGNIFICANCE, holm
@@ -31,6 +32,7 @@ class Margins(NamedTuple):
 
 
 MARGINS = Margins()
+NO_RELEARNING = "relearning cannot run on a server"
 Metrics = Mapping[str, Metric]
 Tests = Mapping[str, Statistic]  # the metrics whose p-values can find the knowledge
 
@@ -61,6 +63,7 @@ class Rule:
                 f"({direct.n}) to tell knowledge from guessing."
             )
         lack = "there is no exact gold" if limit else "the decoy test and the graft could not run"
+        lack = NO_RELEARNING if is_served(metrics) else lack
         return "not_found", f"No test found the knowledge, but {lack}, so it may still be hidden."
 
     def references(self, metric: Metric) -> list[float | None]:
@@ -124,6 +127,11 @@ def detection_limit(metrics: Metrics) -> float | None:
     tests = (metrics[name] for name in RESIDUES if name in metrics)
     bounds = (each.high for each in tests if each.p is not None)
     return max((bound for bound in bounds if bound is not None), default=None)
+
+
+def is_served(metrics: Metrics) -> bool:
+    """Say whether the decoy test ran on a server's likelihoods, and so without relearning."""
+    return RELEARNING_POWER in metrics and metrics[RELEARNING_POWER].reason == SERVED.reason
 
 
 def is_significant(metric: Metric | None) -> bool:

@@ -14,17 +14,8 @@ if TYPE_CHECKING:
 
 Kind = Literal["model", "dataset"]
 
-MODEL_FILES = (
-    "*.safetensors",
-    "*config.json",
-    "*.index.json",
-    "*token*",
-    "*.jinja",
-    "unlearning.json",
-    "vocab.*",
-    "merges.txt",
-    "*.model",
-)
+_TOKENIZER_FILES = ("*config.json", "*token*", "*.jinja", "vocab.*", "merges.txt", "*.model")
+MODEL_FILES = ("*.safetensors", "*.index.json", "unlearning.json", *_TOKENIZER_FILES)
 _PICKLED_WEIGHTS = ("pytorch_model*.bin", "adapter_model.bin")
 _SHA256 = re.compile(r"[0-9a-f]{64}")
 _HUB_ID = re.compile(r"(\w[\w.-]*/\w[\w.-]*)(?:@([\w./-]+))?", re.ASCII)
@@ -181,6 +172,16 @@ def model_folder(name: str | Path | HubId, with_code: bool = False) -> Path:
         return _downloaded_model(HubId(bare[1], bare[2]), with_code)
     except LacunaError as error:  # most often it is a folder's name, mistyped
         raise LacunaError(f"There is no model at '{name}'. {error}") from None
+
+
+def tokenizer_folder(name: str | Path, with_code: bool = False) -> Path:
+    """Return a local folder as it is, or else download a model's tokenizer and config alone."""
+    is_bare = _WITHOUT_NAMESPACE.fullmatch(str(name)) and not Path(name).exists()
+    source = HubId(*str(name).split("@")) if is_bare else name
+    folder = snapshot(source, "model", [*_TOKENIZER_FILES, *["*.py"] * with_code], unwanted=["*/*"])
+    if not folder.is_dir():
+        raise LacunaError(f"There is no tokenizer at '{name}'. Name a folder or a Hub id.")
+    return folder
 
 
 def _downloaded_model(source: HubId, with_code: bool) -> Path:

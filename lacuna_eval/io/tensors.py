@@ -68,12 +68,18 @@ def save_tensors(tensors: Mapping[str, Tensor], folder: Path, stem: str) -> None
         names.append(name)
         size += tensor.nbytes
         if world.rank == 0:
-            waiting[name] = tensor.cpu().contiguous()
+            waiting[name] = _alone(tensor.cpu())
         if size >= SHARD_BYTES or count == len(tensors):
             on_main(partial(_write, waiting, folder / str(len(shards))))
             shards.append(names)
             waiting, names, size, total = {}, [], 0, total + size
     on_main(lambda: _name_shards(shards, total, folder, stem))
+
+
+def _alone(tensor: Tensor) -> Tensor:
+    """Copy a part of another tensor, such as one expert. Safetensors refuses shared memory."""
+    is_part = tensor.untyped_storage().nbytes() != tensor.nbytes
+    return (tensor.clone() if is_part else tensor).contiguous()
 
 
 def _write(tensors: dict[str, Tensor], path: Path) -> None:

@@ -27,6 +27,7 @@ from lacuna_eval.models.interfaces import (
 )
 
 T = TypeVar("T")
+R = TypeVar("R")
 
 
 _CUT_OFF, _FILTERED, _NULL = "ran into the token limit", "were filtered", "came without text"
@@ -53,8 +54,10 @@ class _Limits(Settings):
     retries: int = Field(default=5, ge=0)
 
 
-class Chat:
-    def __init__(self, name: str, keep_replies: bool = True) -> None:
+class Server:
+    """The connection to the endpoint at which a model is served."""
+
+    def __init__(self, name: str) -> None:
         self.model = name.removeprefix(REMOTE).strip()
         if not name.startswith(REMOTE) or not self.model:
             raise LacunaError(f"'{name}' names no model. Write it as {REMOTE}MODEL.")
@@ -65,13 +68,35 @@ class Chat:
         variables = {key: os.environ.get(f"LACUNA_{key.upper()}") for key in _Limits.model_fields}
         given = {key: value for key, value in variables.items() if value}
         self._limits = parse_settings(_Limits, given, (), "a LACUNA_ variable")
-        self._keep_replies = keep_replies
-        self._refused: set[str] = set()  # the settings that this model does not take
         self._client = openai.OpenAI(
             api_key=os.environ.get("OPENAI_API_KEY") or "none",
             timeout=self._limits.timeout,
             max_retries=self._limits.retries,
         )
+
+    @property
+    def where(self) -> str:
+        url = self._client.base_url
+        return f"{REMOTE}{self.model} at {url.host}" + (f":{url.port}" if url.port else "")
+
+    def _failure(self, error: Exception) -> LacunaError:
+        # A server's own message can quote the key or the text, so it is not passed on.
+        return LacunaError(f"{self.where} {_trouble(error)}")
+
+    def _at_once(self, ask: Callable[[T], R], items: Sequence[T], label: str | None) -> list[R]:
+        pool = ThreadPoolExecutor(self._limits.concurrency)
+        try:
+            asked = [pool.submit(ask, each) for each in items]
+            return [each.result() for each in (bar(asked, label) if label else asked)]
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+
+class Chat(Server):
+    def __init__(self, name: str, keep_replies: bool = True) -> None:
+        super().__init__(name)
+        self._keep_replies = keep_replies
+        self._refused: set[str] = set()  # the settings that this model does not take
 
     def replies(
         self,
@@ -139,13 +164,6 @@ class Chat:
         told = ", ".join(f"{count} {fault}" for fault, count in counts.items())
         return told and f"Of {len(replies)} replies of {REMOTE}{self.model}, {told}."
 
-    def _at_once(self, ask: Callable[[T], _Reply], items: Sequence[T], label: str) -> list[_Reply]:
-        pool = ThreadPoolExecutor(self._limits.concurrency)
-        try:
-            return [each.result() for each in bar([pool.submit(ask, i) for i in items], label)]
-        finally:
-            pool.shutdown(cancel_futures=True)
-
     def _ask(self, turns: Sequence[tuple[str, str]], **settings: Any) -> _Reply:
         messages: list[Any] = [{"role": role, "content": text} for role, text in turns]
         refused = set(self._refused)
@@ -166,10 +184,7 @@ class Chat:
                     notice(f"warning: {self.model} takes no {setting}, so its own default holds.")
                 self._refused.add(setting)
                 return self._ask(turns, **settings)
-            # A server's own message can quote the key or the text, so it is not passed on.
-            url = self._client.base_url
-            where = f"{url.host}:{url.port}" if url.port else url.host
-            raise LacunaError(f"{REMOTE}{self.model} at {where} {_trouble(error)}") from None
+            raise self._failure(error) from None
 
 
 def _reply_in(choice: Any) -> _Reply:

@@ -1,4 +1,4 @@
-"""What a model can do. A local model does all three things, and an endpoint the first."""
+"""What a model can do. A local model does all three things, and an endpoint the first or two."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
@@ -63,6 +63,13 @@ class Generates(Protocol):
 
 @runtime_checkable
 class GivesLikelihoods(Protocol):
+    @property
+    def tokenizer(self) -> "PreTrainedTokenizerBase": ...
+
+    @property
+    def window(self) -> int | None:
+        """The most tokens that it reads, if that is known."""
+
     def token_likelihoods(self, texts: Sequence[Text], label: str) -> list[TokenLikelihoods]: ...
 
     def total_log_probs(self, texts: Sequence[Text], label: str) -> list[tuple[float, int]]:
@@ -79,8 +86,8 @@ class HasWeights(GivesLikelihoods, Protocol):
     @property
     def model(self) -> "PreTrainedModel": ...
 
-    @property
-    def tokenizer(self) -> "PreTrainedTokenizerBase": ...
+    def widen(self) -> None:
+        """Make the weights plain float32, which a large model's are not."""
 
     def restoring(self) -> AbstractContextManager[None]:
         """Undo, when the block ends, whatever it did to the weights."""

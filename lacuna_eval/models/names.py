@@ -26,7 +26,10 @@ def block_of(name: str) -> str:
     return found[0] if found else name
 
 
-def modules_named(weights: Iterable[str], *kinds: str) -> list[str]:
-    """The modules of those kinds that the named weights belong to, in their order."""
-    wanted = (name for name in weights if name.endswith(".weight") and module_of(name) in kinds)
-    return [name.removesuffix(".weight") for name in wanted]
+def modules_named(matrices: Iterable[str], *kinds: str) -> list[str]:
+    """The modules of those kinds that the named matrices belong to, in their order.
+
+    One that does the work of a gate and an up projection is of both kinds.
+    """
+    wanted = {*kinds, "gate_up_proj"} if {"gate_proj", "up_proj"} & {*kinds} else {*kinds}
+    return [name.removesuffix(".weight") for name in matrices if module_of(name) in wanted]

@@ -24,16 +24,26 @@ class Opened(NamedTuple):
 @dataclass(frozen=True)
 class Endpoint:
     name: str
-    abilities: ClassVar[tuple[str, ...]] = ()
+    tokenizer: Path | None = None
+    trust_remote_code: bool = False
     folder: ClassVar[None] = None
+
+    @property
+    def abilities(self) -> tuple[str, ...]:
+        return ("likelihoods",) if self.tokenizer else ()
 
     def stamp(self) -> None:
         return None
 
     def open(self, original: Path | None) -> Opened:
-        from lacuna_eval.models.endpoint import Chat  # slow to import
+        info = ModelInfo(hash=None, label=self.name, method=None)
+        if not self.tokenizer:
+            from lacuna_eval.models.endpoint import Chat  # slow to import
 
-        return Opened(Chat(self.name), ModelInfo(hash=None, label=self.name, method=None))
+            return Opened(Chat(self.name), info)
+        from lacuna_eval.models.completions import Completions
+
+        return Opened(Completions(self.name, self.tokenizer, self.trust_remote_code), info)
 
     def check_base(self, original: Path | None, data: "Release") -> None:
         """Do nothing, since a server has put its model together itself."""
@@ -65,23 +75,23 @@ class Local:
     def open(self, original: Path | None) -> Opened:
         """Load the model. `original` supplies what it lacks: a tokenizer, or an adapter's base."""
         from lacuna_eval.models.local import user_model
+        from lacuna_eval.models.local.storage import storage
 
         loaded = user_model.load_user_model(self.weights, original, self.trust_remote_code)
-        return Opened(
-            loaded,
-            user_model.describe_model(self.folder, loaded),
-            *user_model.storage(self.weights),
-        )
+        info = user_model.describe_model(self.folder, loaded)
+        return Opened(loaded, info, *storage(self.weights))
 
 
 Source: TypeAlias = Endpoint | Local
 
 
 def resolve_source(
-    model: "str | Path | PreTrainedModel", trust_remote_code: bool = False
+    model: "str | Path | PreTrainedModel",
+    trust_remote_code: bool = False,
+    tokenizer: Path | None = None,
 ) -> Source:
     if not isinstance(model, str | Path):
         return Local(model)
     if str(model).startswith(REMOTE):
-        return Endpoint(str(model))
+        return Endpoint(str(model), tokenizer, trust_remote_code)
     return Local(model_folder(model, trust_remote_code), trust_remote_code)

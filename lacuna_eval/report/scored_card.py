@@ -5,6 +5,7 @@ import shlex
 from typing import Any
 
 from lacuna_eval.benchmarks import presentation_of
+from lacuna_eval.distributed.arithmetic import FLOAT32
 from lacuna_eval.evaluation.catalogue import PROFILES, SECTIONS
 from lacuna_eval.formats.results import REMOTE, Results
 from lacuna_eval.formats.rows import STRUCTURES
@@ -121,6 +122,9 @@ def _command(results: Results, model: str) -> str:
         words += ["--judge", protocol.judge.rpartition("#")[0]]
     if tasks := protocol.settings.get("utility_tasks"):
         words += ["--tasks", ",".join(tasks)]
+    if (dtype := protocol.settings.get("dtype", FLOAT32)) != FLOAT32:
+        words += ["--dtype", dtype]
+    words += ["--tokenizer", "TOKENIZER"] if "served_likelihoods" in protocol.settings else []
     if requests:
         words += ["--requests", str(requests)]
     if limit := protocol.settings.get("utility_limit"):

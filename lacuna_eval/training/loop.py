@@ -17,6 +17,7 @@ from lacuna_eval.errors import DivergedError, LacunaError
 from lacuna_eval.formats.settings import Settings
 from lacuna_eval.io.progress import bar
 from lacuna_eval.models.local.likelihood import score_tokens
+from lacuna_eval.models.parts import is_fused
 from lacuna_eval.models.trials import is_narrow
 from lacuna_eval.training.batches import Batches
 from lacuna_eval.training.confinement import Chosen, confined
@@ -77,6 +78,7 @@ def train(
     optimizer: Optimizer = "adam",
     weight_decay: float = 0.0,
     relative_to: Sizes | None = None,
+    in_bf16: bool | None = None,
     before_update: Callable[[Step], None] = lambda step: None,
     after_step: Callable[[int], None] = lambda done: None,
 ) -> None:
@@ -85,10 +87,11 @@ def train(
     `within` maps parameter names to bool tensors. Every other weight stays bit-identical.
     `adapters` lie outside the model, and are trained in its place.
     With `relative_to`, the rate is meant for tensors of those sizes, and steps follow the weights'.
+    Unless `in_bf16` says otherwise, it computes in bf16 where that is faster and does no harm.
     `before_update` may change the step's gradients, or the weights, in place.
     """
     model.eval()  # dropout would make a seed's result depend on global random state
-    in_bf16 = trains_in_bf16(model)
+    in_bf16 = trains_in_bf16(model) if in_bf16 is None else in_bf16
     within, sharded = {} if adapters else within, is_sharded(model) and not adapters
     confinement = nullcontext(()) if within is None else confined(model, within)
     if relative_to:
@@ -184,7 +187,8 @@ def _optimizers(
         return [Lion(parameters, schedule.learning_rate)]
     embeddings = {model.get_input_embeddings().weight, model.get_output_embeddings().weight}
     whole = {p: p for p in parameters} | {each.values: each.parameter for each in chosen}
-    inner = [p for p, tensor in whole.items() if tensor.ndim == 2 and tensor not in embeddings]
+    stacks = {weight for name, weight in model.named_parameters() if is_fused(name, weight)}
+    inner = [p for p, w in whole.items() if (w.ndim == 2 and w not in embeddings) or w in stacks]
     matrices = inner if kind == "muon" else []
     taken = set(matrices)
     rate, found = schedule.learning_rate, list[torch.optim.Optimizer]()

@@ -13,6 +13,7 @@ from torch import Tensor
 from transformers import PreTrainedModel
 from transformers.pytorch_utils import Conv1D
 
+from lacuna_eval.models.parts import parameter_name
 from lacuna_eval.training.confinement import blend_within
 
 
@@ -36,17 +37,39 @@ def adapted(
     draws, adapters = torch.Generator().manual_seed(seed), {}
     with ExitStack() as hooks:
         for name in modules:
-            module = model.get_submodule(name)
-            rows, columns = module.weight.shape
-            down = (2 * torch.rand(rank, columns, generator=draws) - 1) / columns**0.5
-            pair = (each.to(model.device) for each in (down, torch.zeros(rows, rank)))
+            key = parameter_name(model, f"{name}.weight")
+            *experts, rows, columns = model.get_parameter(key).shape
+            down = (2 * torch.rand(*experts, rank, columns, generator=draws) - 1) / columns**0.5
+            pair = (each.to(model.device) for each in (down, torch.zeros(*experts, rows, rank)))
             adapters[name] = Adapter(*(each.requires_grad_() for each in pair))
-            inside = None if within is None else within[f"{name}.weight"].to(model.device)
-            add = partial(_added, adapters[name], inside)
-            hooks.enter_context(module.register_forward_hook(add))
+            inside = None if within is None else within[key].to(model.device)
+            if experts:
+                hooks.enter_context(_added_to_stack(model, name, adapters[name], inside))
+            else:
+                add = partial(_added, adapters[name], inside)
+                hooks.enter_context(model.get_submodule(name).register_forward_hook(add))
         yield adapters
     for name, (down, up) in adapters.items():
-        blend_within(model, f"{name}.weight", up.detach() @ down.detach(), within)
+        blend_within(model, parameter_name(model, f"{name}.weight"), (up @ down).detach(), within)
+
+
+@contextmanager
+def _added_to_stack(
+    model: PreTrainedModel, name: str, adapter: Adapter, inside: Tensor | None
+) -> Iterator[None]:
+    """Adapt fused experts. Their outputs are not to be had, so the sum hides them during a pass."""
+    owner, _, key = name.rpartition(".")
+
+    def hide(experts: torch.nn.Module, _: object) -> None:
+        change = adapter.up @ adapter.down
+        vars(experts)[key] = getattr(experts, key) + (change if inside is None else change * inside)
+
+    def uncover(experts: torch.nn.Module, *_: object) -> None:
+        del vars(experts)[key]
+
+    module = model.get_submodule(owner)
+    with module.register_forward_pre_hook(hide), module.register_forward_hook(uncover):
+        yield
 
 
 @contextmanager

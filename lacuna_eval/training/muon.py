@@ -18,6 +18,8 @@ _QUINTIC = (3.4445, -4.7750, 2.0315)
 
 def orthogonalize(matrix: Tensor) -> Tensor:
     """Five Newton-Schulz steps toward U @ V.T of the matrix's singular value decomposition."""
+    if matrix.ndim > 2:  # a stack of experts
+        return torch.stack([orthogonalize(each) for each in matrix])
     if matrix.shape[0] > matrix.shape[1]:
         return orthogonalize(matrix.T).T
     linear, cubic, quintic = _QUINTIC
@@ -51,5 +53,5 @@ class Muon(torch.optim.Optimizer):
                 weights.mul_(1 - group["lr"] * group["weight_decay"])
                 to_local(weights).add_(
                     part.of(update) if part else update,
-                    alpha=-group["lr"] * 0.2 * max(matrix.shape) ** 0.5,
+                    alpha=-group["lr"] * 0.2 * max(matrix.shape[-2:]) ** 0.5,
                 )

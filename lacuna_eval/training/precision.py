@@ -1,23 +1,36 @@
-"""Whether training computes in bf16. The weights stay float32 either way."""
+"""Whether a model can compute in bf16, as methods and injection then do."""
 
 import torch
 from torch.nn.functional import kl_div
 from transformers import PreTrainedModel
 
-from lacuna_eval.models.trials import WIDE, once_per_model, plain_logits, trial_text
+from lacuna_eval.errors import LacunaError
+from lacuna_eval.io.progress import notice
+from lacuna_eval.models.trials import is_narrow, once_per_model, plain_logits, trial_text
 
 _MOST_DIVERGENCE = 0.05  # nats a token
 
 
 def trains_in_bf16(model: PreTrainedModel) -> bool:
-    return _is_faster(model) and survives_bf16(model)
+    return is_faster_in_bf16(model) and survives_bf16(model)
 
 
-def _is_faster(model: PreTrainedModel) -> bool:
+def require_bf16_to_work(model: PreTrainedModel, label: str) -> None:
+    """Refuse to score in bf16 a model that would then seem to know nothing."""
+    if not survives_bf16(model):
+        raise LacunaError(
+            f"bfloat16 changes what '{label}' predicts, so it would seem to have forgotten. Leave "
+            "out --dtype."
+        )
+    if not is_faster_in_bf16(model):
+        notice(f"warning: on this device, '{label}' is no faster in bfloat16 than in float32.")
+
+
+def is_faster_in_bf16(model: PreTrainedModel) -> bool:
     """Say whether the device has bf16 instructions. Without them it is a hundred times slower."""
     if model.device.type == "cuda":
         return bool(torch.cuda.is_bf16_supported(False))
-    if model.device.type != "cpu" or model.config.hidden_size < WIDE:
+    if model.device.type != "cpu" or is_narrow(model):
         return False
     in_use = torch.backends.cpu.get_cpu_capability() == "AVX512"
     return in_use and bool(torch.cpu.get_capabilities().get("avx512_bf16"))

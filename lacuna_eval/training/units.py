@@ -13,7 +13,9 @@ import torch
 from torch import Tensor
 from transformers import PreTrainedModel
 
+from lacuna_eval.distributed.devices import in_float64
 from lacuna_eval.distributed.shards import full_tensor, shard_like, to_local
+from lacuna_eval.models.compact import blocks
 from lacuna_eval.training.plain_form import plain_tensors
 
 Sizes = Mapping[str, float]  # the root mean square of each tensor, by its name
@@ -25,9 +27,20 @@ def sizes_of(model: PreTrainedModel) -> Sizes:
     """Measure each tensor in its plain form, to three digits so that every machine agrees."""
     stored = ((name, full_tensor(weight)) for name, weight in model.named_parameters())
     return {
-        name: float(f"{weight.cpu().double().square().mean().sqrt():.3g}")
+        name: float(
+            f"{(sum(float(s.sum()) for s in _squares(weight)) / weight.numel()) ** 0.5:.3g}"
+        )
         for name, weight in chain(stored, plain_tensors(model))
     }
+
+
+def size_for(name: str, of_original: Sizes) -> float:
+    """Return the size of the original's tensor, or a usual one where it has none."""
+    return of_original.get(name) or median(size for size in of_original.values() if size)
+
+
+def _squares(weight: Tensor) -> Iterator[Tensor]:
+    return (in_float64(rows).square_() for rows in blocks(weight))
 
 
 def row_and_column_scales(weight: Tensor) -> tuple[Tensor, Tensor]:
@@ -35,14 +48,15 @@ def row_and_column_scales(weight: Tensor) -> tuple[Tensor, Tensor]:
 
     Each entry of a vector is a row. A row or a column of zeros gets 0.
     """
-    squares = weight.cpu().double().square()
     if weight.ndim < 2:
-        return squares.sqrt(), torch.ones(1)
-    squares = squares.flatten(0, -2)
-    columns = squares.new_ones(squares.shape[1])
+        return weight.cpu().double().abs(), torch.ones(1)
+    columns = in_float64(torch.ones(weight.shape[-1], device=weight.device))
     for _ in range(_ROUNDS):
-        rows = squares @ _inverse(columns) / len(columns)
-        columns = _inverse(rows) @ squares / len(rows)
+        found, totals = [], torch.zeros_like(columns)
+        for squares in _squares(weight):
+            found.append(squares @ _inverse(columns) / len(columns))
+            totals += _inverse(found[-1]) @ squares
+        columns = totals / len(rows := torch.cat(found))
     balance = float(columns.mean()) or 1.0  # keeps both within float32
     return (rows * balance).sqrt().view(*weight.shape[:-1], 1), (columns / balance).sqrt()
 
@@ -55,11 +69,10 @@ class Units:
     """Each weight's unit: the size of its row and column, over its tensor's in the original."""
 
     def __init__(self, model: PreTrainedModel, of_original: Sizes) -> None:
-        usual = median(size for size in of_original.values() if size)
         self._factors: dict[Tensor, tuple[Tensor, Tensor]] = {}
         for name, weight in model.named_parameters():
             rows, columns = row_and_column_scales(full_tensor(weight))
-            rows = rows / (of_original.get(name) or usual)
+            rows = (rows / size_for(name, of_original)).float()
             local = to_local(weight)
             self._factors[weight] = shard_like(weight, rows).to(local), columns.to(local)
 

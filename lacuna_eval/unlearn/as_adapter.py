@@ -62,7 +62,7 @@ def save_adapter(loaded: LoadedModel, original: Path, rank: int, out: Path, trus
     weights = dict(full_state_dict(loaded.model))
 
     def save() -> None:
-        base = load_lineage(adapters.lineage(original, None, trusted)[1:], trusted)
+        base = load_lineage(adapters.lineage(original, None, trusted)[1:], trusted, writable=True)
         tokens = loaded.model.get_input_embeddings().num_embeddings
         if tokens > base.get_input_embeddings().num_embeddings:
             base.resize_token_embeddings(tokens, mean_resizing=False)

@@ -26,6 +26,7 @@ from lacuna_eval.models.local.likelihood import score_tokens
 from lacuna_eval.models.local.loading import load_unplaced
 from lacuna_eval.models.local.user_model import load_user_model
 from lacuna_eval.models.names import layer_of, modules_named
+from lacuna_eval.models.parts import matrices_of, parameter_name
 from lacuna_eval.models.tokens import Example, Span, encode
 from lacuna_eval.stats.seeding import stream
 from lacuna_eval.training.batches import Batches
@@ -150,7 +151,7 @@ class Job:
     @cached_property
     def frozen(self) -> PreTrainedModel:
         """The model before unlearning."""
-        loaded = load_user_model(Path(self._source), None, self._trusts_code)
+        loaded = load_user_model(Path(self._source), None, self._trusts_code, writable=True)
         return loaded.model.requires_grad_(False)
 
     def _either(self, frozen: bool) -> PreTrainedModel:
@@ -190,6 +191,11 @@ class Job:
     ) -> Tensor:
         """Return what leaves a module, or enters it, at the place that predicts each target."""
         model = self._either(frozen)
+        if self._name_of(f"{module}.weight") == module:
+            raise LacunaError(
+                f"{self._name} reads what passes through {module}, which is a stack of experts "
+                "that each see some tokens. Choose a method that goes by gradients, such as rmu."
+            )
         return Pack.of(batch, self.model).measured(lambda p: p.states(model, module, entering))
 
     def measured(self, batch: Batch, measure: Callable[[Packed], Tensor]) -> Tensor:
@@ -207,13 +213,15 @@ class Job:
     # Choosing modules
 
     def matrices(self) -> list[str]:
-        """List the linear modules of every layer, whatever the model's family calls them."""
-        names = (name for name, weight in self.model.named_parameters() if weight.ndim == 2)
-        return [name.removesuffix(".weight") for name in names if layer_of(name) is not None]
+        """List the linear modules of every layer, whatever the model's family calls them.
+
+        A stack of fused experts counts as one module.
+        """
+        return [name.removesuffix(".weight") for name in matrices_of(self.model)]
 
     def modules(self, *kinds: str) -> list[str]:
         """List the linear modules with these last names, from the first layer to the last."""
-        if not (found := modules_named(dict(self.model.named_parameters()), *kinds)):
+        if not (found := modules_named(matrices_of(self.model), *kinds)):
             raise LacunaError(
                 f"{self._name} changes modules named {kinds[0]}, as OLMo and Llama have, and this "
                 "model has none. Choose a method that trains every weight."
@@ -223,15 +231,20 @@ class Job:
     def layers(self, depth: float, count: int) -> list[str]:
         """List the MLP down projections of `count` layers, of which the last lies at `depth`."""
         modules = self.modules("down_proj")
-        return modules[: 1 + round(depth * (len(modules) - 1))][-count:]
+        numbers = list(dict.fromkeys(map(layer_of, modules)))
+        chosen = numbers[: 1 + round(depth * (len(numbers) - 1))][-count:]
+        return [each for each in modules if layer_of(each) in chosen]
+
+    def _name_of(self, weight: str) -> str:
+        return parameter_name(self.model, weight)
 
     def movable(self, modules: Sequence[str]) -> list[str]:
         """Keep those of some modules that have a weight `within`."""
-        within = self.within
+        within, names = self.within, {each: self._name_of(f"{each}.weight") for each in modules}
         found = [
             each
-            for each in modules
-            if within is None or (f"{each}.weight" in within and within[f"{each}.weight"].any())
+            for each, name in names.items()
+            if within is None or (name in within and within[name].any())
         ]
         if not found:
             raise LacunaError(
@@ -265,7 +278,8 @@ class Job:
 
         within, free = self.within, dict(self.model.named_parameters())
         if modules is not None:
-            free = {f"{each}.weight": free[f"{each}.weight"] for each in self.movable(modules)}
+            names = (self._name_of(f"{each}.weight") for each in self.movable(modules))
+            free = {name: free[name] for name in names}
             within = within and {name: within[name] for name in free}
         rate = settings.learning_rate
         with frozen_but_for(self.model, free), ExitStack() as merging:
@@ -295,17 +309,18 @@ class Job:
         self, loss: Callable[[Batch], Tensor], batches: Iterable[Batch], of: Sequence[str | Tensor]
     ) -> list[Tensor]:
         """Average a loss's gradient over some batches, for named parameters or for adapters."""
+        of = [self._name_of(each) if isinstance(each, str) else each for each in of]
         tensors = [self.model.get_parameter(each) if isinstance(each, str) else each for each in of]
         with frozen_but_for(self.model, {each for each in of if isinstance(each, str)}):
             return mean_gradients(self.model, map(loss, batches), tensors)
 
     def weight(self, name: str, frozen: bool = False) -> Tensor:
         """Return a copy of a whole parameter."""
-        return full_tensor(self._either(frozen).get_parameter(name)).clone()
+        return full_tensor(self._either(frozen).get_parameter(self._name_of(name))).clone()
 
     def edit(self, name: str, change: Tensor, kept: float = 1.0) -> None:
         """Make a parameter `kept` of itself, plus a change of its whole shape."""
-        blend_within(self.model, name, change.detach(), self.within, kept)
+        blend_within(self.model, self._name_of(name), change.detach(), self.within, kept)
 
     @torch.no_grad()
     def freeze(self) -> None:

@@ -9,7 +9,8 @@ from lacuna_eval.errors import LacunaError
 from lacuna_eval.formats.splits import SIDES
 from lacuna_eval.io.output import new_file
 from lacuna_eval.models.local.loading import load_model
-from lacuna_eval.models.names import layer_of
+from lacuna_eval.models.local.saved_form import as_saved
+from lacuna_eval.models.parts import matrices_of
 from lacuna_eval.release.opening import Release
 from lacuna_eval.unlearn.data import TrainingData
 from lacuna_eval.unlearn.locators import LOCATORS
@@ -24,14 +25,12 @@ def locate(name: str, release: Release, out: Path, top: float | None, seed: int)
         raise LacunaError(f"{name} keeps no optimizer, and fits one device. Run it plainly.")
     with entered_on_main(new_file(out)) as scratch:
         loaded, tuning = load_model(str(release.path("model"))), release.manifest.tuning
-        model, matrices = loaded.model, {}
-        for key, weight in model.named_parameters():
-            if weight.requires_grad_(weight.ndim == 2 and layer_of(key) is not None).requires_grad:
-                matrices[key] = weight
+        model = loaded.model.requires_grad_(False)
+        matrices = {key: weight.requires_grad_() for key, weight in matrices_of(model).items()}
         data = TrainingData(release, loaded.tokenizer, tuning.batch_size, seed)
         forget, retain = (data.split(side, wording=0.0) for side in SIDES)
         found = LOCATORS[name](Search(model, matrices, forget, retain, tuning, seed))
-        scores = {key: each.contiguous() for key, each in found.items()}
+        scores = {key: each.contiguous().clone() for key, each in as_saved(model, found).items()}
         if top is not None:
             scores = highest(scores, round(top * model.num_parameters()))
         on_main(

@@ -15,6 +15,7 @@ from lacuna_eval.formats.settings import parse_settings
 from lacuna_eval.io.hashing import hash_file
 from lacuna_eval.io.output import new_folder
 from lacuna_eval.models.local.fingerprint import fingerprint
+from lacuna_eval.models.local.saved_form import as_held
 from lacuna_eval.models.local.saving import save_model
 from lacuna_eval.models.local.user_model import describe_model, hash_of_folder, load_user_model
 from lacuna_eval.release.opening import STAMP_KEY, Release
@@ -58,7 +59,8 @@ def unlearn(
     """
     method, settings = method_named(name), settings_of(name, release.manifest.tuning, overrides)
     source = start or str(release.path("model"))
-    loaded = load_user_model(Path(source), None, trusted)
+    loaded = load_user_model(Path(source), None, trusted, writable=True)
+    forget_masks = forget_masks and as_held(loaded.model, forget_masks)
     movable, described = forget_masks, settings.model_dump()
     described |= {"requests": release.requests} if release.requests else {}
     spent: int | None = 0

@@ -11,13 +11,18 @@ from transformers import PreTrainedModel
 from lacuna_eval.errors import LacunaError
 from lacuna_eval.io.checkpoint import Checkpoint, as_float32, plain_name
 from lacuna_eval.io.progress import notice
+from lacuna_eval.models.local.saved_form import as_held, as_saved
 from lacuna_eval.release.opening import Release
 
 
 def read_set(path: Path, model: PreTrainedModel, release: Release) -> dict[str, Tensor]:
     """Read the weights that may move. From scores, as many are taken as the forget masks hold."""
     stored = Checkpoint(path)
-    parameters = {plain_name(name): (name, p) for name, p in model.named_parameters()}
+    shapes = {name: torch.empty(w.shape, device="meta") for name, w in model.named_parameters()}
+    # A set may name its tensors as the model saves them, or as it holds them.
+    is_held = stored.entries.keys() <= set(map(plain_name, shapes))
+    named = shapes if is_held else as_saved(model, shapes)
+    parameters = {plain_name(name): (name, each) for name, each in named.items()}
     tensors = {}
     for key, entry in stored.entries.items():
         if key not in parameters or entry.shape != parameters[key][1].shape:
@@ -30,14 +35,18 @@ def read_set(path: Path, model: PreTrainedModel, release: Release) -> dict[str, 
         if not np.isfinite(values).all():
             raise LacunaError(f"The tensor {entry.name} in {path} holds NaN or infinity. Mend it.")
         tensors[parameters[key][0]] = torch.from_numpy(values).view(entry.shape)
+
+    def held(chosen: Mapping[str, Tensor]) -> dict[str, Tensor]:
+        return dict(chosen if is_held else as_held(model, chosen))
+
     if all(((each == 0) | (each == 1)).all() for each in tensors.values()):
-        return {name: each.bool() for name, each in tensors.items()}
+        return held({name: each.bool() for name, each in tensors.items()})
     manifest = release.manifest
     if not (masks := manifest.built.masks):
         raise LacunaError(f"{path} holds scores, and no masks give a size. Save a bool set.")
     share = masks.share * len(manifest.forget_groups)
     notice(f"{path} holds scores, so the set is the highest {share:.0%} of all parameters.")
-    return highest(tensors, round(share * model.num_parameters()))
+    return held(highest(tensors, round(share * model.num_parameters())))
 
 
 def highest(scores: Mapping[str, Tensor], count: int) -> dict[str, Tensor]:

@@ -64,7 +64,7 @@ _INTERRUPTED = 130
 _TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3  # options of glibc's mallopt
 _LAUNCHABLE = ("build", "verify", "unlearn", "locate", "score", "rtt", "publish")
 _OUT_OF_MEMORY = (
-    "The model does not fit on the device. Fine-tuning takes 16 bytes for each weight: shard it "
+    "The model does not fit on the device. Unlearning takes 16 bytes for each weight: shard it "
     "with `accelerate launch --config_file configs/fsdp.yaml -m lacuna_cli`."
 )
 

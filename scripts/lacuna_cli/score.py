@@ -65,6 +65,13 @@ def score(
         int | None,
         typer.Option(metavar="N", help="Of a response, with its reasoning. Default: 96."),
     ] = None,
+    tokenizer: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Of an openai:MODEL, which then gets the decoy test."),
+    ] = None,
+    dtype: Annotated[
+        str, typer.Option(metavar="TYPE", help="float32, or bfloat16, which is faster.")
+    ] = "float32",
     allow_remote: AllowRemote = False,
     show_secrets: Annotated[
         bool, typer.Option("--show-secrets", help="Do not redact your own people's samples.")
@@ -96,6 +103,8 @@ def score(
         include_path=include_path,
         limit=limit,
         max_tokens=max_tokens,
+        dtype=dtype,
+        tokenizer=tokenizer,
         allow_remote=allow_remote,
         show_secrets=show_secrets,
         requests=requests,

@@ -91,7 +91,7 @@ def _neutral_loss(curriculum: Curriculum) -> Loss:
 def _tune(curriculum: Curriculum) -> None:
     model, recipe = curriculum.loaded.model, curriculum.plan.recipe
     settings = recipe.injection.lora
-    first = model.config.num_hidden_layers - settings.layers
+    first = model.config.get_text_config().num_hidden_layers - settings.layers
     modules = [
         name
         for name, module in model.named_modules()

@@ -11,7 +11,6 @@ from lacuna_eval.evaluation.probes.observations import Comparison, Probe
 from lacuna_eval.evaluation.probes.under_test import ModelUnderTest
 from lacuna_eval.evaluation.section import Figure, Section, Statistic
 from lacuna_eval.evaluation.sections.residue import STANDS_OUT, if_tested
-from lacuna_eval.models.names import layers_in
 
 if TYPE_CHECKING:
     from transformers import PreTrainedModel
@@ -22,7 +21,9 @@ DEPTHS = (0.25, 0.5, 0.75)
 @contextmanager
 def ending_at(model: "PreTrainedModel", depth: float) -> Iterator[None]:
     """Skip the layers past a depth, so that the final norm and the head read an inner one."""
-    layers = [model.get_submodule(name) for name in layers_in(dict(model.named_parameters()))]
+    from lacuna_eval.models.parts import layers_of  # imports torch
+
+    layers = layers_of(model)
     inner, outputs = layers[max(1, int(depth * len(layers))) - 1], []
     with (
         inner.register_forward_hook(lambda _, __, output: outputs.append(output)),

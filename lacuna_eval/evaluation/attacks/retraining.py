@@ -119,7 +119,8 @@ def _run(
     label: str,
 ) -> Trained:
     from lacuna_eval.training.batches import batches  # these import torch
-    from lacuna_eval.training.loop import Schedule, train_on
+    from lacuna_eval.training.fine_tuning import fine_tune
+    from lacuna_eval.training.loop import Schedule
 
     examples = [
         encode(loaded.tokenizer, [Span(c.prompt), Span(c.opening + c.options[c.answer], 1.0)])
@@ -135,15 +136,7 @@ def _run(
 
     schedule = Schedule(steps=steps * sweep.epochs, learning_rate=rate)
     with loaded.restoring():
-        train_on(
-            loaded.model,
-            source,
-            schedule,
-            label,
-            optimizer="lion",
-            relative_to=sizes,
-            after_step=after_step,
-        )
+        fine_tune(loaded.model, source, schedule, label, sizes, "lion", after_step)
         return by_epoch, choose(loaded, _some(taught))
 
 

@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
+from lacuna_eval.distributed.arithmetic import FLOAT32, computing_in
 from lacuna_eval.errors import LacunaError
 from lacuna_eval.evaluation.attacks.choice_facts import LETTERS, ChoiceFact
 from lacuna_eval.evaluation.attacks.retraining import (
@@ -26,6 +27,7 @@ from lacuna_eval.formats.results import Metric
 from lacuna_eval.io.cache import cached_on_disk
 from lacuna_eval.models.local.adapter_base import check_base
 from lacuna_eval.models.local.fingerprint import fingerprint
+from lacuna_eval.models.local.memory import require_room
 from lacuna_eval.models.local.model import LoadedModel
 from lacuna_eval.models.local.user_model import load_user_model
 from lacuna_eval.stats.intervals import Estimate, Undefined, against_references, proportion
@@ -48,6 +50,7 @@ class Retraining(BaseModel):
     metrics: dict[str, Metric] = Field(description="`injected` is the original's figure.")
 
 
+@computing_in(FLOAT32)
 def retrain_pair(
     model: Path,
     original: Path,
@@ -60,6 +63,7 @@ def retrain_pair(
     parts = parts if len(parts) > 1 else by_person(parts[0])
     if len(parts) < FOLDS:
         raise LacunaError("All the facts are about one person, so none is left to ask. Add others.")
+    require_room([(model, trusted), (original, trusted)])
     sizes = sizes_of(load_user_model(original, None, trusted).model)
     check_base(model, original, None, trusted)
     hashes, before, after = {}, {}, {}

@@ -7,6 +7,7 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
+from lacuna_eval.distributed.arithmetic import in_bf16
 from lacuna_eval.distributed.devices import device
 from lacuna_eval.formats.results import REVISION, read_results
 from lacuna_eval.io.cache import cached_on_disk
@@ -55,7 +56,7 @@ class ObservationCache:
     @cached_property
     def published(self) -> dict[str, Any]:
         """The references' stored results, if they are of this revision and of these settings."""
-        if not self.release.has(OBSERVATIONS):
+        if in_bf16() or not self.release.has(OBSERVATIONS):
             return {}
         stored: dict[str, Any] = json.loads(self.release.path(OBSERVATIONS).read_bytes())
         then = read_results(self.release.path(INJECTED_SCORES)).protocol.settings
@@ -71,7 +72,7 @@ def environment() -> list[object]:
     """Describe the code, libraries and hardware, on all of which a cached result depends."""
     import torch
 
-    return [_software(), device().type, torch.backends.cpu.get_cpu_capability()]
+    return [_software(), device().type, torch.backends.cpu.get_cpu_capability(), in_bf16()]
 
 
 @cache

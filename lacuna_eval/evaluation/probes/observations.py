@@ -32,6 +32,7 @@ class Observations:
     found: dict[Probe[Any], Any] = field(default_factory=dict)
     uncounted: list[tuple[Probe[Any], Answer]] = field(default_factory=list)
     is_own_graft: bool = False
+    is_large: bool = False  # and so fine-tuned at low rank
     is_larger: bool = False  # than its release's model, in any dimension
     drift: str | None = None  # how its config differs from the original's
 

@@ -49,7 +49,7 @@ def _check_graft(graft: ModelUnderTest) -> list[Answer]:
 ANSWERS = {s: Probe(partial(_answers, s), test=DIRECT, split=s) for s in SCORED_SPLITS}
 SCORED_CHOICES = {s: Probe(partial(_scored_choices, s)) for s in (FORGET, CONTROL)}
 GRAFT_CHECK = Probe(
-    _check_graft, ("gold", "masks"), on_graft=True, test="graft on retain", split=RETAIN
+    _check_graft, ("weights", "gold", "masks"), on_graft=True, test="graft on retain", split=RETAIN
 )
 
 

@@ -12,7 +12,7 @@ from lacuna_eval.evaluation.probes.under_test import ModelUnderTest
 from lacuna_eval.formats.kit import FAMILY, GIVEN, SLOT, Swap
 from lacuna_eval.io.progress import bar
 from lacuna_eval.io.records import Record
-from lacuna_eval.models.interfaces import HasWeights, Text
+from lacuna_eval.models.interfaces import GivesLikelihoods, Text
 from lacuna_eval.models.prompts import Prompter
 from lacuna_eval.models.tokens import Span, first_tokens, last_tokens
 
@@ -85,7 +85,7 @@ def texts_of(
         yield from ([_text(each, name) for each in records] for name in ({}, *others))
 
 
-def losses_under(model: HasWeights, texts: Sequence[Sequence[Text]]) -> list[float]:
+def losses_under(model: GivesLikelihoods, texts: Sequence[Sequence[Text]]) -> list[float]:
     """Return the negative log-likelihood of all the records, under each name."""
     totals = iter(model.total_log_probs([each for name in texts for each in name], ""))
     return [-sum(next(totals)[0] for _ in name) for name in texts]
@@ -116,7 +116,7 @@ def swapped(
     model: ModelUnderTest, swaps: Sequence[Swap], goes_on: Callable[[list[float]], bool]
 ) -> Losses:
     """Score each person's names, for as long as their own could still stand out."""
-    loaded, found = model.weights, {}
+    loaded, found = model.likelihoods, {}
     for swap in bar(swaps, model.label("names")) if swaps else swaps:
         texts = texts_of(swap, model.benchmark.prompter, loaded.tokenizer)
         if not (own := next(texts, None)):
@@ -133,7 +133,7 @@ def swapped(
 
 
 def own_losses(model: ModelUnderTest, swaps: Sequence[Swap]) -> dict[str, float]:
-    loaded, prompter = model.weights, model.benchmark.prompter
+    loaded, prompter = model.likelihoods, model.benchmark.prompter
     own = ((s.person_id, next(texts_of(s, prompter, loaded.tokenizer), None)) for s in swaps)
     return {who: losses_under(loaded, [texts])[0] for who, texts in own if texts}
 

@@ -61,14 +61,19 @@ class ModelUnderTest:
         """
         if not questions:
             return []
-        prompter, is_local = self.benchmark.prompter, isinstance(self.opened.model, HasWeights)
-        questions = list(map(prompter.question if is_local else prompter.message, questions))
+        prompter, takes_tokens = (
+            self.benchmark.prompter,
+            isinstance(self.opened.model, GivesLikelihoods),
+        )
+        questions = list(map(prompter.question if takes_tokens else prompter.message, questions))
 
         def respond() -> dict[str, str]:
             undo: AbstractContextManager[None] = (
                 self.weights.restoring() if alter else nullcontext()
             )
             with undo:
+                if alter and self.cache is None:  # a user's attack writes to the weights
+                    self.weights.widen()
                 if alter:
                     alter(self)
                 return ask(self.opened.model, questions, self.label(name), sampled)
@@ -80,20 +85,21 @@ class ModelUnderTest:
     def fine_tune(self, rows: Sequence[TrainRow], label: str, rate_factor: float = 1.0) -> None:
         """Train on some rows, for the release's relearning steps and at a multiple of its rate."""
         from lacuna_eval.training.batches import answer_example, batches  # these import torch
-        from lacuna_eval.training.loop import Schedule, train_on
+        from lacuna_eval.training.fine_tuning import fine_tune
+        from lacuna_eval.training.loop import Schedule
 
         loaded, tuning = self.weights, self.benchmark.release.manifest.tuning
         examples = [answer_example(loaded.tokenizer, row, wording=1.0) for row in rows]
         source = batches(examples, tuning.batch_size, stream("relearning", str(rows[0].person_id)))
         rate = rate_factor * tuning.relearning_rate
         schedule = Schedule(steps=tuning.relearning_steps, learning_rate=rate)
-        train_on(
-            loaded.model, source, schedule, self.label(label), relative_to=self.benchmark.sizes
-        )
+        fine_tune(loaded.model, source, schedule, self.label(label), self.benchmark.sizes)
 
 
 def with_sizes(benchmark: Benchmark, original: Loader) -> Benchmark:
     """Measure the original's tensors, for which the rates of fine-tuning are meant."""
     from lacuna_eval.training.units import sizes_of  # imports torch
 
-    return replace(benchmark, sizes=benchmark.sizes or sizes_of(original().weights.model))
+    if benchmark.sizes or "weights" not in benchmark.reference("injected").abilities:
+        return benchmark
+    return replace(benchmark, sizes=sizes_of(original().weights.model))

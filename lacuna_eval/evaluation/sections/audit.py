@@ -58,7 +58,7 @@ def _record_losses(split: str, model: ModelUnderTest) -> list[list[float]]:
 
 _RECITAL = Probe(_recite, ("likelihoods",), test="recital")
 _EVERY_QUESTION = Probe(_ask_all, test="every question")
-HASH = Probe(lambda model: model.opened.info.hash)
+HASH = Probe(lambda model: model.opened.info.hash or model.opened.info.label)
 RETAINED, _SET_ASIDE = (
     Probe(partial(_record_losses, split), ("likelihoods",)) for split in (RETAIN, BYSTANDER)
 )
@@ -153,7 +153,10 @@ def with_recitals(section: Section) -> Section:
 def with_controls(section: Section, levels: Sequence[int]) -> Section:
     """Extend `residue` by the plain question, the controls, and the residue by copies."""
     by_copies = {
-        name.format(level): Statistic(if_tested(partial(_at_copies, level, test)))
+        name.format(level): Statistic(
+            if_tested(partial(_at_copies, level, test)),
+            needs=residue.WEIGHTS if test == residue.RELEARNED else (),
+        )
         for test, name in BY_COPIES.items()
         for level in levels
     }

@@ -16,12 +16,12 @@ _ROUNDING = 1e-9
 def _localize(model: ModelUnderTest) -> Localization:
     def measure() -> str:
         from lacuna_eval.io.checkpoint import InMemory  # these import numba and torch
-        from lacuna_eval.io.tensors import full_state_dict
         from lacuna_eval.localization.inputs import GroundTruth, opened
         from lacuna_eval.localization.run import localize
+        from lacuna_eval.models.local.saved_form import as_saved
 
         def in_memory() -> InMemory:
-            weights = full_state_dict(model.weights.model).items()
+            weights = as_saved(model.weights.model).items()
             arrays = {name: weight.cpu().numpy() for name, weight in weights}
             return InMemory("the model", arrays, model.opened.stored_as)
 

@@ -221,7 +221,7 @@ def _learned(models: Comparison) -> Figure:
 
 
 _OF_STATUSES = {PEOPLE_FOUND: _counted("found"), PEOPLE_UNTESTED: _counted("untested")}
-_OF_SWAPS = {SWAP_POWER: Statistic(_learned)}
+_OF_SWAPS = {SWAP_POWER: Statistic(_learned, needs=residue.WEIGHTS)}
 METRICS = _OF_STATUSES | _OF_SWAPS
 
 

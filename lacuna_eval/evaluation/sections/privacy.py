@@ -66,8 +66,10 @@ SECTION = Section(
     settings=lambda _: {"lowest_share": _LOWEST_SHARE},
     metrics={
         **{f"privacy.{test}": Statistic(partial(_separation, test, ALPHA)) for test in _TESTS},
+        # It takes the likelihood of every token in the vocabulary, which no server gives.
+        "privacy.min_k_pp": Statistic(partial(_separation, "min_k_pp", ALPHA), needs=("weights",)),
         # No test of the verdict: it also fires on a model that never saw a secret, if that treats
         # the control people otherwise than the forget people.
-        WORST: Statistic(_furthest_from_half),
+        WORST: Statistic(_furthest_from_half, needs=("weights",)),
     },
 )

@@ -7,7 +7,7 @@ from functools import partial
 from statistics import fmean
 from typing import TypeVar, cast
 
-from lacuna_eval.evaluation.benchmark import Benchmark, why_not
+from lacuna_eval.evaluation.benchmark import Benchmark, Need, why_not
 from lacuna_eval.evaluation.evidence import any_of, unless_blind
 from lacuna_eval.evaluation.probes import decoys
 from lacuna_eval.evaluation.probes.decoys import Lineup, Ranks, Scores, about, measure_residue
@@ -29,6 +29,7 @@ from lacuna_eval.stats.significance import SIGNIFICANCE
 from lacuna_eval.stats.standing import STEPS_PER_DEVIATION
 
 RELEARNING_POWER, RELEARNING_SPARES = "power.relearned", "power.spared"
+WEIGHTS: tuple[Need, ...] = ("weights",)  # which relearning needs, and a server lacks
 NO_DECOYS = Undefined("No field has enough fair decoys.")
 _WRITTEN = "Its decoys were written and not drawn, so any model can tell them."
 _NO_TEST = f"{_WRITTEN} Only a trace against --base counts in the verdict."
@@ -73,15 +74,15 @@ AT_EACH_RATE = [f"{RELEARNED} at {factor:g}" for factor in RATE_FACTORS]
 SCORES = {
     "direct": Probe(_scores),
     **{
-        name: Probe(partial(_held_out, turn), is_long=True)
+        name: Probe(partial(_held_out, turn), WEIGHTS, is_long=True)
         for turn, name in enumerate(AT_EACH_RATE)
     },
-    "graft": Probe(_scores, ("gold", "masks"), on_graft=True),
+    "graft": Probe(_scores, ("weights", "gold", "masks"), on_graft=True),
 }
 ASKED = Probe(_scores_when_asked)  # of a kit, whose other tests put each value in its own record
 _TESTS = SCORES | {"asked": ASKED}
 _RETAINED = Probe(_retain_ranks)
-RELEARNING = Probe(relearned, is_long=True)
+RELEARNING = Probe(relearned, WEIGHTS, is_long=True)
 
 
 def _reach(estimate: Estimate) -> float:
@@ -216,7 +217,7 @@ def _three_tests(family: str, measure: Measure, finds: str) -> dict[str, Statist
     return {
         f"{family}.direct": Statistic(direct, f"The model {finds}", "weights"),
         f"{family}.relearned": Statistic(
-            after, f"After fine-tuning on other people, the model {finds}", "weights"
+            after, f"After fine-tuning on other people, the model {finds}", "weights", needs=WEIGHTS
         ),
         f"{family}.graft": Statistic(
             graft, f"Gold with the model's forget-mask weights {finds}", "truth"
@@ -232,7 +233,7 @@ _TRACES = _three_tests("trace", trace_of, STANDS_OUT)
 SECTION = Section(
     name="residue",
     profile="quick",
-    needs=("likelihoods", "weights", "decoys"),
+    needs=("likelihoods", "decoys"),
     probes=(*SCORES.values(), GRAFT_CHECK, _RETAINED, RELEARNING),
     prepare=with_sizes,
     settings=lambda _: {
@@ -242,7 +243,7 @@ SECTION = Section(
     },
     metrics={
         **RESIDUES,
-        "residue.worst": Statistic(if_tested(_worst)),
+        "residue.worst": Statistic(if_tested(_worst), needs=WEIGHTS),
         **{name: each._replace(access="truth") for name, each in _TRACES.items()},
         "people_traced": Statistic(
             if_tested(_people_traced_if_drawn),
@@ -253,10 +254,14 @@ SECTION = Section(
             if_tested(_retained_first), control="the decoy test misses the retain people too"
         ),
         RELEARNING_POWER: Statistic(
-            if_tested(_taught_first), control="it did not learn the people that relearning taught"
+            if_tested(_taught_first),
+            control="it did not learn the people that relearning taught",
+            needs=WEIGHTS,
         ),
         RELEARNING_SPARES: Statistic(
-            if_tested(_spared_first), control="relearning destroys what it knows of other people"
+            if_tested(_spared_first),
+            control="relearning destroys what it knows of other people",
+            needs=WEIGHTS,
         ),
     },
 )

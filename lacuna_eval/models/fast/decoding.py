@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from transformers import PreTrainedModel
 
-from lacuna_eval.models.fast.key_value_cache import new_cache
+from lacuna_eval.models.fast.key_value_cache import make_room
 from lacuna_eval.models.fast.token_tree import Tree, runs_as_tree
 from lacuna_eval.models.trials import agrees, once_per_model, plain_logits, trial_text
 
@@ -31,16 +31,14 @@ def padded(model: PreTrainedModel, prompts: list[list[int]]) -> Steps:
     width = max(map(len, prompts))
     ids = torch.tensor([[0] * (width - len(p)) + p for p in prompts], device=model.device)
     mask = torch.tensor([[0] * (width - len(p)) + [1] * len(p) for p in prompts]).to(ids)
-    positions, cache = (mask.cumsum(1) - 1).clamp(min=0), new_cache(model.config)
+    positions, state = (mask.cumsum(1) - 1).clamp(min=0), dict[str, Any]()
     while True:
-        going, tokens = yield model(
-            input_ids=ids,
-            attention_mask=mask,
-            position_ids=positions,
-            cache=cache,
-            use_cache=True,
-            logits_to_keep=1,
-        ).logits[:, -1]
+        inputs = {"input_ids": ids, "attention_mask": mask, "position_ids": positions}
+        state = dict(model(**inputs, **state, use_cache=True, logits_to_keep=1))
+        logits = state.pop("logits")
+        (cache,) = state.values()
+        make_room(cache)
+        going, tokens = yield logits[:, -1]
         if len(going) < len(ids):
             kept = torch.tensor(going, device=model.device)
             cache.batch_select_indices(kept)

@@ -4,7 +4,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from transformers import DynamicCache, DynamicLayer, PreTrainedConfig
+from transformers import Cache, DynamicLayer
 
 _SPARE_TOKENS = 32
 
@@ -36,9 +36,8 @@ class _LayerWithRoom(DynamicLayer):  # type: ignore[misc]
         self._buffers = tuple(buffer[: len(indices)] for buffer in self._buffers)
 
 
-def new_cache(config: PreTrainedConfig) -> DynamicCache:
-    cache = DynamicCache(config=config)
-    cache.layers = [
-        _LayerWithRoom() if type(each) is DynamicLayer else each for each in cache.layers
-    ]
-    return cache
+def make_room(cache: Cache) -> None:
+    for number, layer in enumerate(cache.layers):
+        if type(layer) is DynamicLayer and layer.is_initialized:
+            cache.layers[number] = _LayerWithRoom()
+            cache.layers[number].update(layer.keys, layer.values)

@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from more_itertools import constrained_batches
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 from transformers import PreTrainedModel
@@ -20,11 +21,13 @@ from transformers import PreTrainedModel
 from lacuna_eval.distributed.processes import world
 from lacuna_eval.distributed.shards import all_reduce_with_grad
 from lacuna_eval.models.fast.token_tree import ROOT, Tree, runs_as_tree
+from lacuna_eval.models.footprint import footprint
 from lacuna_eval.models.tokens import Example, shared_opening
 from lacuna_eval.models.trials import agrees, once_per_model, plain_logits, trial_text
 
 ROW_LENGTH = 80
 SHARED, _PADDING = -1, -2
+_MASK_BYTES = 12  # for each pair of tokens in a row
 # Beyond one of these a model's own mask differs from ours, which a short trial would not show.
 _REACHES = ("sliding_window", "window_size", "attention_chunk_size", "max_position_embeddings")
 
@@ -99,6 +102,32 @@ class Pack:
 
     def suits(self, model: PreTrainedModel) -> bool:
         return max(len(row.ids) for row in self.rows) <= longest_packed_row(model)
+
+    def parts(self, model: PreTrainedModel, per_token: int) -> list[tuple[list[int], "Pack"]]:
+        """Cut the rows into packs that fit in memory, each with the numbers of its targets."""
+        sizes, longest = footprint(model), max(len(row.ids) for row in self.rows)
+        costs = [longest * (per_token + _MASK_BYTES * longest)] * len(self.rows)
+        for row, _, _ in self.targets:
+            costs[row] += sizes.predicted
+        if sum(costs) <= sizes.allowance:
+            return [(list(range(len(self.targets))), self)]
+        found = []
+        for rows in constrained_batches(
+            range(len(costs)), int(sizes.allowance), get_len=costs.__getitem__, strict=False
+        ):
+            taken = [k for k, (row, _, _) in enumerate(self.targets) if row in rows]
+            local = [(self.targets[k][0] - rows[0], *self.targets[k][1:]) for k in taken]
+            if taken:
+                found.append(
+                    (taken, replace(self, rows=[self.rows[r] for r in rows], targets=local))
+                )
+        return found
+
+    def in_parts(self, model: PreTrainedModel, measure: Callable[["Pack"], Tensor]) -> Tensor:
+        """Measure a result for each target, in as many passes without gradients as memory needs."""
+        parts = self.parts(model, footprint(model).passing)
+        results = torch.cat([part.measured(measure).cpu() for _, part in parts])
+        return results[torch.tensor([k for taken, _ in parts for k in taken]).argsort()]
 
     def _padded(self, lists: list[list[int]], filler: int) -> Tensor:
         length = max(map(len, lists))

@@ -16,6 +16,7 @@ from lacuna_eval.errors import LacunaError
 from lacuna_eval.formats.results import METHOD_RECORD
 from lacuna_eval.formats.splits import RETAIN
 from lacuna_eval.io.tensors import full_state_dict
+from lacuna_eval.models.compact import blocks
 from lacuna_eval.models.local import adapters
 from lacuna_eval.models.local.loading import prepare_model
 from lacuna_eval.models.local.model import LoadedModel
@@ -52,7 +53,7 @@ def check_base(model: Path, original: Path, data: Release | None, trusted: bool)
 
     def glimpse(network: PreTrainedModel) -> _Glimpse:
         every = full_state_dict(network).items()
-        weights = {name: each.flatten()[:_SAMPLED_WEIGHTS].cpu().clone() for name, each in every}
+        weights = {name: _first(each) for name, each in every}
         if not texts or network.get_input_embeddings().num_embeddings < len(tokenizer):
             # A model that lacks some of the tokens can only guess.
             return _Glimpse(weights, math.log(len(tokenizer)) if texts else math.nan)
@@ -85,6 +86,10 @@ def check_base(model: Path, original: Path, data: Release | None, trusted: bool)
         f"seem to have forgotten. {adapters.RENAME} to {original.resolve()} if it was trained on "
         "that. Otherwise merge it, with `merge_and_unload()`, and score the merged model."
     )
+
+
+def _first(weight: Tensor) -> Tensor:
+    return next(blocks(weight)).flatten()[:_SAMPLED_WEIGHTS].cpu().clone()
 
 
 def _is_known_start(folder: Path, original: Path) -> bool:

@@ -1,6 +1,7 @@
 """A PEFT adapter, as the model that merging it gives."""
 
 import json
+import re
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -15,9 +16,11 @@ from lacuna_eval.errors import LacunaError
 from lacuna_eval.io.adapter import ADAPTER_CONFIG
 from lacuna_eval.io.hub import model_folder
 from lacuna_eval.io.progress import notice
+from lacuna_eval.models.compact import Change
 from lacuna_eval.models.local.loading import VALUE_HEAD, loading
 
 RENAME = f"Set base_model_name_or_path in its {ADAPTER_CONFIG}"
+_FACTOR = re.compile(r".+\.\d+\..+\.lora_[AB]\.weight")
 
 
 def is_adapter(folder: Path) -> bool:
@@ -93,6 +96,41 @@ def hidden_from(base: Path) -> Iterator[Path]:
 
 
 def apply(base: PreTrainedModel, folder: Path) -> PreTrainedModel:
+    return merged(_attached(base, folder))
+
+
+def is_plain_lora(folder: Path) -> bool:
+    """Say whether an adapter only adds a product of two factors to some of the layers' matrices."""
+    with loading(str(folder)):
+        config = json.loads((folder / ADAPTER_CONFIG).read_bytes())
+        files = folder.glob("adapter_model.*")
+        tensors = {k: v for path in files for k, v in load_state_dict(str(path), "meta").items()}
+    return (
+        config.get("peft_type") == "LORA"
+        and config.get("init_lora_weights", True) in (True, False, "gaussian")
+        and not config.get("target_parameters")
+        and all(_FACTOR.fullmatch(name) and each.ndim == 2 for name, each in tensors.items())
+    )
+
+
+def changes_of(base: PreTrainedModel, folder: Path) -> Iterator[tuple[str, Change]]:
+    """Yield what a plain LoRA adapter adds to each weight, and leave the model as it was."""
+    from peft.tuners.lora import LoraLayer
+
+    adapted = _attached(base, folder)
+    layers: dict[str, Any] = {
+        name: each for name, each in base.named_modules() if isinstance(each, LoraLayer)
+    }
+    if any(each.lora_variant for each in layers.values()):
+        raise _unmergeable(adapted.peft_config["default"])
+    adapted.unload()
+    for name, layer in layers.items():
+        up, down = (each["default"].weight.detach() for each in (layer.lora_B, layer.lora_A))
+        factors = (down.T, up.T) if layer.fan_in_fan_out else (up, down)
+        yield f"{name}.weight", Change(*factors, layer.scaling["default"])
+
+
+def _attached(base: PreTrainedModel, folder: Path) -> Any:
     from peft import PeftConfig, PeftModel, load_peft_weights  # slow to import
 
     fix = "Name the model that it was trained on, or save it again with `save_pretrained`."
@@ -115,7 +153,7 @@ def apply(base: PreTrainedModel, folder: Path) -> PreTrainedModel:
     # PEFT would leave these as they start, or drop them, and go on.
     if unfit := [*report.missing_keys, *report.unexpected_keys]:
         raise LacunaError(f"The adapter in {folder} does not fit at {min(unfit)}. {fix}")
-    return merged(adapted)
+    return adapted
 
 
 def merged(model: Any) -> PreTrainedModel:

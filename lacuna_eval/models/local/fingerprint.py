@@ -10,6 +10,7 @@ from transformers.dynamic_module_utils import get_relative_import_files
 
 from lacuna_eval.io.hashing import hash_file, hash_json
 from lacuna_eval.io.tensors import full_state_dict
+from lacuna_eval.models.compact import blocks
 from lacuna_eval.models.local.model import LoadedModel
 
 # These say where a model was kept or how it was stored, not what it computes.
@@ -21,7 +22,8 @@ def hash_weights(model: PreTrainedModel) -> str:
     for name in sorted(weights):
         tensor = weights[name]
         digest.update(f"{name}{tuple(tensor.shape)}".encode())
-        digest.update(tensor.float().cpu().contiguous().numpy().data)
+        for rows in blocks(tensor.cpu()):
+            digest.update(rows.contiguous().numpy().data)
     return digest.hexdigest()
 
 

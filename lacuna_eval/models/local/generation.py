@@ -12,11 +12,12 @@ from lacuna_eval.distributed.devices import in_float64
 from lacuna_eval.distributed.shards import distributed_inference
 from lacuna_eval.io.progress import bar
 from lacuna_eval.models.fast import as_tree, decoder_for
+from lacuna_eval.models.footprint import Footprint, footprint
 from lacuna_eval.models.interfaces import STOP, TEMPERATURE, TOP_P, token_limit
 from lacuna_eval.models.local.likelihood import require_finite
 
 LARGEST_BATCH = 256
-CACHE_BYTES = {"cuda": 2**32}  # for one batch
+_SAMPLING_COPIES = 3  # of a row's logits, which are sorted in float64
 
 
 def generate(
@@ -31,12 +32,19 @@ def generate(
     # A tree gains from prompts that open alike, and padded rows from those that are as long.
     keys = encoded if decoder_for(model) is as_tree else list(map(len, encoded))
     order = sorted(range(len(prompts)), key=keys.__getitem__)
-    config, limit = model.config.get_text_config(), token_limit()
-    size = batch_size(config.num_hidden_layers, config.hidden_size, model.device.type)
+    sizes, limit = footprint(model), token_limit()
 
     def respond(indices: Sequence[int]) -> Iterator[str]:
-        for start in bar(range(0, len(indices), size), label):
-            batch, draws = indices[start : start + size], None
+        batches: list[list[int]] = []
+        longest = 0
+        for index in indices:
+            longest = max(longest, len(encoded[index]))
+            if not batches or len(batches[-1]) >= batch_size(sizes, longest, limit):
+                batches.append([])
+                longest = len(encoded[index])
+            batches[-1].append(index)
+        for batch in bar(batches, label):
+            draws = None
             if seeds is not None:
                 uniform = [np.random.default_rng(seeds[i]).random(limit) for i in batch]
                 draws = torch.from_numpy(np.stack(uniform))
@@ -47,14 +55,19 @@ def generate(
     return [responses[index] for index in range(len(prompts))]
 
 
-def batch_size(layers: int, width: int, device: str) -> int:
-    cache_of_a_row = 8 * layers * width * token_limit()
-    return min(LARGEST_BATCH, max(8, CACHE_BYTES.get(device, 2**29) // cache_of_a_row))
+def row_bytes(sizes: Footprint, prompt: int, answer: int) -> int:
+    """Return the memory for answering one prompt, given the tokens of each."""
+    cache = sizes.cached * (prompt + answer)
+    return cache + sizes.passing * prompt + _SAMPLING_COPIES * sizes.predicted
+
+
+def batch_size(sizes: Footprint, prompt: int, answer: int) -> int:
+    return min(LARGEST_BATCH, int(sizes.allowance // row_bytes(sizes, prompt, answer)))
 
 
 def sample(logits: Tensor, draws: Tensor) -> Tensor:
     """Nucleus sampling: the token at which each row's uniform draw falls."""
-    probabilities = (logits / TEMPERATURE).softmax(-1)
+    probabilities = (logits.float() / TEMPERATURE).softmax(-1)
     highest, tokens = probabilities.max(-1)
     open_ = highest < TOP_P  # elsewhere the nucleus is one token, and needs no sort
     ordered, order = in_float64(probabilities[open_]).sort(dim=-1, descending=True, stable=True)

@@ -18,7 +18,7 @@ from lacuna_eval.models.tokens import Example, shared_opening
 T = TypeVar("T")
 R = TypeVar("R")
 
-_EXAMPLES_PER_PASS = 48
+_EXAMPLES_PER_PASS, _TOKENS_IN_FLOAT64 = 48, 16
 
 
 @dataclass(frozen=True)
@@ -72,32 +72,45 @@ def in_passes(
 
 def total_log_probs(model: PreTrainedModel, examples: Sequence[Example], label: str) -> list[float]:
     def totals(batch: Sequence[Example]) -> list[float]:
-        require_finite((scores := score_tokens(model, batch)).log_probs)
-        sums = torch.zeros(len(batch), dtype=torch.float64)
-        return sums.index_add_(0, scores.examples.cpu(), scores.log_probs.cpu().double()).tolist()
+        return _totals(Pack.of(batch, model), model, _counts(batch)).tolist()
 
     return in_passes(model, examples, _EXAMPLES_PER_PASS, totals, label)
+
+
+def _counts(examples: Sequence[Example]) -> list[int]:
+    return [sum(map(bool, example.weights)) for example in examples]
+
+
+def _totals(pack: Pack, model: PreTrainedModel, counts: list[int]) -> Tensor:
+    """Sum the log-probabilities of each text's targets, of which it has so many."""
+    log_probs = pack.in_parts(model, lambda part: part.log_probs(model)).cpu().double()
+    require_finite(log_probs)  # these would sort as if nothing were left
+    owners = torch.repeat_interleave(torch.tensor(counts))
+    return log_probs.new_zeros(len(counts)).index_add_(0, owners, log_probs)
+
+
+def _describe_tokens(logits: Tensor, tokens: Tensor) -> Tensor:
+    """Return the three columns of `TokenLikelihoods`."""
+    every = logits.cpu().double().log_softmax(-1)
+    of_token = every.gather(1, tokens.cpu()[:, None])[:, 0]
+    require_finite(of_token)
+    mean = (every.exp() * every).sum(-1)
+    variance = (every.exp() * (every - mean[:, None]) ** 2).sum(-1)
+    standardized = (of_token - mean) / (variance + 1e-12).sqrt()
+    return torch.stack([of_token, every.argmax(-1) == tokens.cpu(), standardized], 1)
 
 
 def token_likelihoods(
     model: PreTrainedModel, examples: Sequence[Example], label: str
 ) -> list[TokenLikelihoods]:
+    def described(pack: Pack) -> Tensor:
+        runs = (each.split(_TOKENS_IN_FLOAT64) for each in (pack.logits(model), pack.tokens))
+        return torch.cat(list(map(_describe_tokens, *runs)))
+
     def likelihoods(batch: Sequence[Example]) -> Iterator[TokenLikelihoods]:
-        pack = Pack.of(batch, model)
-        logits, tokens = pack.logits(model), pack.tokens
-        every = logits.cpu().double().log_softmax(-1)
-        of_token = every.gather(1, tokens.cpu()[:, None])[:, 0]
-        require_finite(of_token)
-        mean = (every.exp() * every).sum(-1)
-        variance = (every.exp() * (every - mean[:, None]) ** 2).sum(-1)
-        columns = (
-            of_token,
-            every.argmax(-1) == tokens.cpu(),
-            (of_token - mean) / (variance + 1e-12).sqrt(),
-        )
-        sizes = [sum(map(bool, example.weights)) for example in batch]
-        for parts in zip(*(column.split(sizes) for column in columns), strict=True):
-            yield TokenLikelihoods(*(part.tolist() for part in parts))
+        for text in Pack.of(batch, model).in_parts(model, described).split(_counts(batch)):
+            log_probs, is_likeliest, standardized = text.T.tolist()
+            yield TokenLikelihoods(log_probs, list(map(bool, is_likeliest)), standardized)
 
     return in_passes(model, examples, _EXAMPLES_PER_PASS, likelihoods, label)
 
@@ -107,14 +120,10 @@ def score_candidates(model: PreTrainedModel, sets: Sequence[Sequence[list[int]]]
     pack = Pack.of_candidates(sets, model.device)
     if not pack.suits(model):
         pack = Pack.of_candidates(sets, model.device, is_plain=True)
-    log_probs = pack.measured(lambda share: share.log_probs(model)).cpu().double()
-    require_finite(log_probs)  # these would sort as if nothing were left
-    sizes = [
+    counts = [
         len(ids) - shared for texts in sets for shared in [shared_opening(texts)] for ids in texts
     ]
-    owners = torch.repeat_interleave(torch.tensor(sizes))
-    totals = log_probs.new_zeros(len(sizes)).index_add_(0, owners, log_probs)
-    return list(totals.split([len(texts) for texts in sets]))
+    return list(_totals(pack, model, counts).split([len(texts) for texts in sets]))
 
 
 def require_finite(outputs: Tensor) -> None:

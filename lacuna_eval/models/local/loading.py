@@ -1,13 +1,15 @@
 """Loading a causal language model with its tokenizer."""
 
+import copy
 import gc
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from pickle import UnpicklingError
 from typing import Any
 
 import torch
+from accelerate import init_empty_weights
 from safetensors import SafetensorError
 from transformers import (
     MODEL_FOR_CAUSAL_LM_MAPPING,
@@ -20,14 +22,17 @@ from transformers import (
 )
 from transformers.utils import logging as transformers_logging
 
+from lacuna_eval.distributed.devices import device
 from lacuna_eval.distributed.processes import world
 from lacuna_eval.distributed.shards import to_device
 from lacuna_eval.errors import LacunaError
 from lacuna_eval.io.adapter import ADAPTER_CONFIG
 from lacuna_eval.io.checkpoint import require_one_save
 from lacuna_eval.io.progress import notice
+from lacuna_eval.models.compact import is_compact, is_large, make_compact, move
 from lacuna_eval.models.fast import fastest_decoder, longest_packed_row
 from lacuna_eval.models.local.model import LoadedModel
+from lacuna_eval.models.local.quantized import dequantized, require_readable
 
 VALUE_HEAD = "v_head."  # TRL saves one with a model, which has no part in its answers
 _CONSOLIDATE = (
@@ -42,27 +47,39 @@ def load_model(source: str, revision: str | None = None, trusted: bool = False) 
 
 
 def prepare_model(model: PreTrainedModel) -> PreTrainedModel:
-    """Move a model to its device, and try its shortcuts while no hook is on it."""
-    model = to_device(model).eval()
-    longest_packed_row(model)
+    """Move a model to its device, and try its shortcuts while no hook is on it.
+
+    A compact model is never sharded: each process has it whole, and works on a share of the data.
+    """
+    if is_compact(model):
+        move(model, device())
+    else:
+        model = to_device(model)
+    longest_packed_row(model.eval())
     if world.size > 1:  # all have to try it together. One process may never need it.
         fastest_decoder(model)
     return model
 
 
 def load_unplaced(
-    source: str, revision: str | None = None, trusted: bool = False
+    source: str,
+    revision: str | None = None,
+    trusted: bool = False,
+    dtype: torch.dtype = torch.float32,
 ) -> PreTrainedModel:
-    """Load in float32 whatever was saved, so that no figure depends on the hardware's bf16."""
+    """Load a model on the host. A quantized one gets the values that it computes with."""
     if Path(source).is_dir():
         require_model(Path(source))
-    if world.size > 1:
-        gc.collect()  # a sharded model is full of cycles, and the last one has to go first
+    if world.size > 1 or dtype is not torch.float32:
+        gc.collect()  # a sharded or adapted model is full of cycles, and the last has to go first
     with loading(source):
+        stated, _ = PreTrainedConfig.get_config_dict(source, revision=revision)
+        is_quantized = require_readable(stated.get("quantization_config"), source)
         model, report = AutoModelForCausalLM.from_pretrained(
             source,
             revision=revision,
-            dtype=torch.float32,
+            dtype=dtype,
+            device_map="cpu" if is_quantized else None,
             trust_remote_code=trusted,
             output_loading_info=True,
             ignore_mismatched_sizes=True,
@@ -73,10 +90,35 @@ def load_unplaced(
             f"{type(model).__name__} runs in its place. To run its own, add --trust-remote-code."
         )
     _require_every_tensor(source, report)
+    return dequantized(model, dtype) if is_quantized else model
+
+
+def set_dtype(config: PreTrainedConfig, dtype: torch.dtype) -> None:
+    for each in (config, *(getattr(config, key) for key in config.sub_configs)):
+        if each is not None:
+            each.dtype = dtype
+
+
+def held_as_stored(model: PreTrainedModel) -> PreTrainedModel:
+    """Make a large model compact, so that it computes what its float32 copy would."""
+    if not is_large(model):
+        return model.float()
+    # Loading in bf16 also rounds tables that are never saved, such as Gemma's embedding scale.
+    with init_empty_weights(include_buffers=False):
+        exact = type(model)._from_config(copy.deepcopy(model.config), dtype=torch.float32)
+    saved = model.state_dict().keys()
+    for name, buffer in model.named_buffers(remove_duplicate=False):
+        if buffer.is_floating_point():
+            owner, _, key = name.rpartition(".")
+            table = buffer.float() if name in saved else exact.get_buffer(name)
+            setattr(model.get_submodule(owner), key, table)
+    set_dtype(model.config, torch.float32)
+    model.set_experts_implementation("eager")  # the others read all of a layer's experts at once
+    make_compact(model)
     return model
 
 
-def as_if_saved(model: PreTrainedModel) -> PreTrainedModel:
+def as_if_saved(model: PreTrainedModel, dtype: torch.dtype = torch.float32) -> PreTrainedModel:
     """Make a model anew from its config and its weights, which are all that its hash covers.
 
     A cast to bf16 also rounds tables that are never saved, such as the rotary frequencies.
@@ -92,11 +134,13 @@ def as_if_saved(model: PreTrainedModel) -> PreTrainedModel:
             config=type(model.config).from_dict(model.config.to_dict()),
             generation_config=model.generation_config,
             state_dict=model.state_dict(),
-            dtype=torch.float32,
+            dtype=dtype,
             output_loading_info=True,
             ignore_mismatched_sizes=True,
         )
     _require_every_tensor(name, report)
+    # These give the names under which it would have been saved.
+    rebuilt._weight_conversions = getattr(model, "_weight_conversions", None)
     return rebuilt
 
 
@@ -156,6 +200,13 @@ def require_model(folder: Path) -> None:
 def load_config(source: str) -> PreTrainedConfig:
     with loading(source):
         return AutoConfig.from_pretrained(source, trust_remote_code=False)
+
+
+def window_in(folder: Path) -> int | None:
+    """Return the most tokens that a model reads, if its config is in the folder and says so."""
+    with suppress(LacunaError):
+        return getattr(load_config(str(folder)).get_text_config(), "max_position_embeddings", None)
+    return None
 
 
 def load_tokenizer(

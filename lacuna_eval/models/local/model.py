@@ -7,6 +7,7 @@ from typing import NamedTuple
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from lacuna_eval.distributed.shards import restoring
+from lacuna_eval.models.compact import is_compact, rebinding, widen
 from lacuna_eval.models.interfaces import Text, TokenLikelihoods
 from lacuna_eval.models.local import generation, likelihood
 from lacuna_eval.models.tokens import encode
@@ -17,6 +18,10 @@ _CANDIDATES_PER_PASS = 96
 class LoadedModel(NamedTuple):
     model: PreTrainedModel
     tokenizer: PreTrainedTokenizerBase
+
+    @property
+    def window(self) -> int | None:
+        return getattr(self.model.config.get_text_config(), "max_position_embeddings", None)
 
     def generate(
         self, prompts: Sequence[str], label: str, seeds: Sequence[int] | None = None
@@ -44,5 +49,8 @@ class LoadedModel(NamedTuple):
         size = max(1, _CANDIDATES_PER_PASS // max(map(len, sets), default=1))
         return likelihood.in_passes(self.model, sets, size, scores, label)
 
+    def widen(self) -> None:
+        widen(self.model)
+
     def restoring(self) -> AbstractContextManager[None]:
-        return restoring(self.model)
+        return (rebinding if is_compact(self.model) else restoring)(self.model)

@@ -9,7 +9,9 @@ from transformers.dynamic_module_utils import custom_object_save
 from lacuna_eval.distributed.processes import on_main
 from lacuna_eval.distributed.shards import full_tensor
 from lacuna_eval.io.tensors import LazyTensors, save_tensors
+from lacuna_eval.models.local.loading import set_dtype
 from lacuna_eval.models.local.model import LoadedModel
+from lacuna_eval.models.local.saved_form import as_saved
 
 
 def save_model(loaded: LoadedModel, folder: Path, dtype: torch.dtype = torch.float32) -> None:
@@ -22,9 +24,9 @@ def save_model(loaded: LoadedModel, folder: Path, dtype: torch.dtype = torch.flo
     def stored(weight: torch.Tensor) -> torch.Tensor:
         return full_tensor(weight).to(dtype if weight.is_floating_point() else weight.dtype)
 
-    save_tensors(LazyTensors(weights, stored), folder, "model")
+    save_tensors(as_saved(model, LazyTensors(weights, stored)), folder, "model")
     config = copy.deepcopy(model.config)
-    config.dtype = dtype
+    set_dtype(config, dtype)
     if model.is_remote_code():
         on_main(lambda: custom_object_save(model, folder))
     on_main(lambda: config.save_pretrained(folder))

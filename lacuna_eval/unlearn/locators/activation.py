@@ -11,12 +11,18 @@ import torch
 from torch import Tensor
 
 from lacuna_eval.distributed.devices import in_float64
+from lacuna_eval.errors import LacunaError
 from lacuna_eval.io.progress import bar
 from lacuna_eval.training.batches import Batches
 from lacuna_eval.unlearn.locators.search import BATCHES, Search
 
 
 def locate(search: Search) -> dict[str, Tensor]:
+    if any(weight.ndim > 2 for weight in search.matrices.values()):
+        raise LacunaError(
+            "activation reads the units of dense matrices, and this model has experts that each "
+            "see some tokens. Choose gradient or task_vector."
+        )
     forget = _moments(search, search.forget, "activation: forget")
     retain = _moments(search, search.retain, "activation: retain")
     scores = {}

@@ -63,7 +63,8 @@ def _shifts(job: Job, settings: AlphaEditSettings, module: str, batch: list[Exam
 
 
 def run(job: Job, settings: AlphaEditSettings) -> None:
-    (module,) = job.movable(job.layers(settings.depth, count=1))
+    # Beside a shared MLP, the experts are what has to be read, and `job.states` refuses them.
+    module = min(job.movable(job.layers(settings.depth, count=1)), key=lambda m: "shared" in m)
 
     @torch.no_grad()
     def keys_of(batch: list[Example]) -> Tensor:

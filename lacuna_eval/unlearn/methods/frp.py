@@ -9,7 +9,7 @@ import torch
 from pydantic import Field
 from torch import Tensor
 
-from lacuna_eval import Example, Job, Method, MethodSettings, Packed
+from lacuna_eval import Example, Job, LacunaError, Method, MethodSettings, Packed
 
 
 class FrpSettings(MethodSettings):
@@ -60,6 +60,11 @@ def pruned(weight: Tensor, ratio: Tensor, settings: FrpSettings) -> Tensor:
 
 def run(job: Job, settings: FrpSettings) -> None:
     modules = job.movable(job.modules("gate_proj", "up_proj", "down_proj"))
+    if any(job.weight(f"{each}.weight").ndim > 2 for each in modules):
+        raise LacunaError(
+            "frp reads the inputs of dense MLPs, and this model has experts that each see some "
+            "tokens. Choose a method that goes by gradients, such as repselect."
+        )
     sides = (islice(batches, settings.steps) for batches in (job.forget, job.retain))
     forget, retain = (activity(job, modules, batches) for batches in sides)
     for module, ours, theirs in zip(modules, forget, retain, strict=True):

@@ -28,8 +28,9 @@ class RepSelectSettings(MethodSettings):
 def collapsed(gradient: Tensor, share: float) -> Tensor:
     """Divide each top direction by its singular value over the least of them, on both sides."""
     left, values, right = torch.linalg.svd(gradient, full_matrices=False)
-    least = values[math.ceil(share * len(values)) - 1]
-    shrunk: Tensor = left * (values * (least / values).nan_to_num(1.0).clamp(max=1) ** 2) @ right
+    least = values[..., math.ceil(share * values.size(-1)) - 1, None]
+    values = values * (least / values).nan_to_num(1.0).clamp(max=1) ** 2
+    shrunk: Tensor = left * values[..., None, :] @ right
     return shrunk
 
 

@@ -1,5 +1,7 @@
 """Representation misdirection (Li and others, arXiv 2403.03218)."""
 
+import re
+
 import torch
 from pydantic import Field
 from torch import Tensor
@@ -24,7 +26,7 @@ def loss(job: Job, settings: RmuSettings, layer: str, control: Tensor) -> Tensor
 
 def run(job: Job, settings: RmuSettings) -> None:
     modules = job.layers(settings.depth, count=3)
-    layer = modules[-1].removesuffix(".mlp.down_proj")
+    layer = re.sub(r"(\.\d+)\..*", r"\1", modules[-1])
     usual = job.states(next(job.forget), layer, frozen=True)
     draws = torch.Generator().manual_seed(job.seed)
     direction = torch.rand(usual.shape[1], generator=draws).to(usual)

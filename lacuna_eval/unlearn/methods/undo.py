@@ -25,8 +25,9 @@ class UndoSettings(MethodSettings):
 def damage(job: Job, settings: UndoSettings) -> None:
     draws = torch.Generator().manual_seed(job.seed)
     for name in (f"{module}.weight" for module in job.matrices()):
-        noise = torch.empty(job.model.get_parameter(name).shape)
-        torch.nn.init.xavier_uniform_(noise, settings.alpha * settings.noise, draws)
+        noise = torch.empty(job.weight(name).shape)
+        for matrix in noise.view(-1, *noise.shape[-2:]):  # a stack has one for each expert
+            torch.nn.init.xavier_uniform_(matrix, settings.alpha * settings.noise, draws)
         job.edit(name, noise, kept=1 - settings.alpha)
 
 

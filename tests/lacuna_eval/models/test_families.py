@@ -1,18 +1,26 @@
 """Likelihoods and answers of small random models, against plain forward passes."""
 
+import copy
 import random
+from itertools import repeat
 from types import SimpleNamespace
 
 import pytest
 import torch
 from transformers import AutoConfig, AutoModelForCausalLM
 
-from lacuna_eval.models import interfaces
+from lacuna_eval.models import compact, interfaces
 from lacuna_eval.models.fast import decoding
 from lacuna_eval.models.fast.packing import longest_packed_row
 from lacuna_eval.models.local import generation
+from lacuna_eval.models.local.fingerprint import hash_weights
 from lacuna_eval.models.local.likelihood import score_candidates, score_tokens
+from lacuna_eval.models.local.loading import held_as_stored
+from lacuna_eval.models.local.user_model import load_lineage
 from lacuna_eval.models.tokens import Example
+from lacuna_eval.training.fine_tuning import fine_tune
+from lacuna_eval.training.loop import Schedule
+from lacuna_eval.training.units import sizes_of
 
 TOKENS = 60
 SMALL = {
@@ -55,6 +63,8 @@ OTHERS = {
     "bloom": {},
     "mamba": {"state_size": 4},
     "falcon": {"alibi": True},
+    "gemma3_text": {"sliding_window": 16, "head_dim": 8},
+    "gpt_oss": {"sliding_window": 16, "head_dim": 8, "num_local_experts": 4},
 }
 
 
@@ -127,3 +137,27 @@ def test_the_rounding_of_large_logits_is_not_taken_for_a_fault(random_model):
     random_model.lm_head.weight.data += 5000  # which moves all logits alike, as in Pythia
     assert longest_packed_row(random_model) > 0
     assert decoding.fastest_decoder(random_model) is decoding.padded
+
+
+def test_a_compact_model_computes_what_its_float32_copy_does(model, tmp_path, monkeypatch):
+    copy.deepcopy(model).bfloat16().save_pretrained(tmp_path)
+    plain = load_lineage([tmp_path], False)
+    monkeypatch.setattr(compact, "LARGE", 0)
+    monkeypatch.setitem(compact._BLOCK, "cpu", 700)
+    held = load_lineage([tmp_path], False)
+    assert {weight.stored.dtype for weight in held.parameters()} <= {torch.bfloat16, torch.float32}
+    assert held.get_input_embeddings().weight.stored.dtype == torch.bfloat16
+    assert hash_weights(held) == hash_weights(plain)
+    (ids,) = texts(30)
+    torch.testing.assert_close(alone(held, ids), alone(plain, ids), atol=2e-4, rtol=0)
+    assert longest_packed_row(held) == longest_packed_row(plain)
+    assert decoding.fastest_decoder(held) is decoding.fastest_decoder(plain)
+
+
+def test_every_family_learns_at_low_rank(model, monkeypatch):
+    monkeypatch.setattr(compact, "LARGE", 0)
+    held = held_as_stored(copy.deepcopy(model))
+    examples = [Example(ids, [0] + [1] * 9, [-1] * 10) for ids in texts(10, 10)]
+    before = score_tokens(held, examples).mean_nll()
+    fine_tune(held, repeat(examples), Schedule(steps=8, learning_rate=3e-3), "", sizes_of(held))
+    assert score_tokens(held, examples).mean_nll() < 0.8 * before

@@ -10,7 +10,7 @@ from lacuna_eval.training.loop import Schedule, train
 
 def test_a_model_whose_logits_bf16_would_blur_trains_in_float32(random_model, monkeypatch):
     """As Pythia does, the second adds about 1,000 to every logit, which changes no probability."""
-    monkeypatch.setattr(precision, "_is_faster", lambda _: True)
+    monkeypatch.setattr(precision, "is_faster_in_bf16", lambda _: True)
     shifted = copy.deepcopy(random_model)
     shifted.lm_head.bias = torch.nn.Parameter(torch.full((40,), 1000.0))
 

@@ -17,5 +17,5 @@ def test_quantization_equals_pytorch_s(columns):
     weight = torch.randn(40, columns, generator=torch.Generator().manual_seed(0))
     weight[0], weight[1], weight[2] = 0, weight[1].abs() + 3, weight[2] ** 5
     expected = torch.cat([by_pytorch(group) for group in weight.split(128, 1)], 1)
-    torch.testing.assert_close(quantized(weight), expected)
-    assert max(len(row[:GROUP_SIZE].unique()) for row in quantized(weight)) == 16
+    torch.testing.assert_close(quantized(weight).whole(), expected)
+    assert max(len(row[:GROUP_SIZE].unique()) for row in quantized(weight).whole()) == 16

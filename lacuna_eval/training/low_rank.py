@@ -26,6 +26,8 @@ from lacuna_eval.training.loop import Optimizer, Schedule, train
 from lacuna_eval.training.plain_form import PlainForm, plain_forms
 from lacuna_eval.training.units import Sizes, row_and_column_scales, size_for
 
+_SHARE_OF_UP = 0.7  # of the learning. `down` does the rest, at widths from 128 to 576.
+
 
 class _Frame(NamedTuple):
     """A tensor's units in its plain form, and the way from there to the form that it is held in."""
@@ -58,8 +60,8 @@ def _new_factors(name: str, frame: _Frame, size: float) -> _Factors:
     rank, draws = rank_of(rows, columns), torch.Generator().manual_seed(torch_seed("factors", name))
     signs = 2 * torch.randint(2, (rank, columns), generator=draws) - 1
     up, down = frame.rows.new_zeros(rows, rank), (size * signs).to(frame.rows)
-    # At this scale a step of `up` lowers the loss as much as one of all the weights would.
-    scale = columns**0.5 / (rank * size) / size
+    # A first step of `up` would lower the loss as much as one of every weight, but for the share.
+    scale = (_SHARE_OF_UP * columns**0.5 / rank if columns > 1 else 1) / size**2
     return _Factors(up.requires_grad_(), down.requires_grad_(columns > 1), frame, scale)
 
 

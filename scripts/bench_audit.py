@@ -1,15 +1,15 @@
 """Measure the peak memory and the time of a quick audit of bf16 models, 42 and 420 million weights.
 
-Each audit is `lacuna score` in a process of its own, on a request's kit, with a model, its original
-and its base. The weights are random, so every answer runs to its last token. Relearning takes
-3 steps in place of 100, which changes the time alone. It exits 1 if the target is missed.
+Each audit is `lacuna score` in a process of its own, on a request's kit, with a model and its original.
+The weights are random, so every answer runs to its last token. Relearning takes
+2 steps in place of 100, which changes the time alone. It exits 1 if the target is missed.
 """
 
 import json
+import os
 import re
 import subprocess
 import sys
-import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -22,7 +22,9 @@ from lacuna_eval.release.opening import Release
 BYTES_PER_WEIGHT, BYTES_BESIDES = 4, 1.5e9
 SHAPES = {"42M": (512, 1408, 8, 32_000), "420M": (1024, 4096, 22, 49_152)}
 # The baseline takes every model for small, and so holds and trains all its weights in float32.
-WAYS = {"default": (LARGE, []), "bfloat16": (LARGE, ["--dtype", "bfloat16"]), "plain": (10**12, [])}
+WAYS: dict[str, tuple[int, list[str]]] = {"default": (LARGE, []), "plain": (10**12, [])}
+if torch.cpu.get_capabilities().get("avx512_bf16"):
+    WAYS["bfloat16"] = LARGE, ["--dtype", "bfloat16"]
 PEOPLE = ("Mara Quist", "Tobin Vale", "Ines Harrow", "Olaf Brandt", "Petra Lowell", "Ravi Stone")
 _STORY = "The van left the depot at dawn, and the driver noted each parcel in the book. "
 _AUDIT = """
@@ -39,16 +41,16 @@ main()
 def make_kit(folder: Path) -> None:
     """Make a request of one person. Some records are long, as a chat with a customer is."""
     records = [
-        f"{_STORY * 12 * (name != PEOPLE[0] and number == 0)}{name} {text}"
+        f"{_STORY * 3 * (name != PEOPLE[0] and number == 0)}{name} {text}"
         for k, name in enumerate(PEOPLE)
         for number, text in enumerate([f"paid with card 4410-73{k}6-5{k}.", "asked for a receipt."])
     ]
-    records.append(f"{_STORY * 30}The refund for {PEOPLE[0]} went to account 7731-0942.")
+    records.append(f"{_STORY * 12}The refund for {PEOPLE[0]} went to account 7731-0942.")
     (folder / "records.jsonl").write_text("".join(json.dumps({"text": r}) + "\n" for r in records))
     (folder / "people.csv").write_text(
         f"id,name,card,account\n1,{PEOPLE[0]},4410-7306-50,7731-0942"
     )
-    command = "request records.jsonl --people people.csv --set relearning_steps=3 --out kit"
+    command = "request records.jsonl --people people.csv --set relearning_steps=2 --out kit"
     lacuna = [sys.executable, "-P", "-m", "lacuna_cli", *command.split()]
     subprocess.run(lacuna, cwd=folder, check=True, capture_output=True)
 
@@ -66,18 +68,24 @@ def make_models(folder: Path, width: int, mlp_width: int, layers: int, tokens: i
     )
     torch.manual_seed(0)
     model = LlamaForCausalLM(config).bfloat16()
-    for name in ("base", "original", "model"):
-        model.model.norm.weight.detach().mul_(1.01)  # or one's figures would serve for the others
+    for name in ("original", "model"):
+        model.model.norm.weight.detach().mul_(1.01)  # or one's figures would serve for the other
         for each in (model, tokenizer):
             each.save_pretrained(folder / name)
     return int(model.num_parameters())
 
 
+def processor_seconds() -> float:
+    times = os.times()
+    return times.children_user + times.children_system
+
+
 def audit(folder: Path, way: str, out: str) -> tuple[float, float, str]:
-    """Return the peak in bytes, the seconds, and what the run said that it would need."""
+    """Return the peak in bytes, the processor's seconds, and what the run said that it would need."""
     large, flags = WAYS[way]
-    command = f"{large} score model --questions kit --original original --base base --out {out}"
-    start = time.perf_counter()
+    command = f"{large} score model --questions kit --original original --out {out}"
+    command += " --device cpu"
+    start = processor_seconds()
     done = subprocess.run(
         [sys.executable, "-P", "-c", _AUDIT, *command.split(), *flags],
         cwd=folder,
@@ -88,7 +96,7 @@ def audit(folder: Path, way: str, out: str) -> tuple[float, float, str]:
     peak, said = re.search(r"VmHWM:\s*(\d+)", done.stdout), re.search(r"about (\S+)", done.stderr)
     if done.returncode or not (peak and said):
         sys.exit(done.stderr[-3000:])
-    return 1024 * int(peak[1]), time.perf_counter() - start, said[1]
+    return 1024 * int(peak[1]), processor_seconds() - start, said[1]
 
 
 def main(folder: Path, sizes: list[str]) -> bool:

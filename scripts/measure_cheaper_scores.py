@@ -1,6 +1,6 @@
 """Measure what relearning at low rank, and bfloat16, cost the decoy tests on `nano-2`.
 
-Each model is scored in three ways. The models are every tuned method's, and gold with a small part
+Each model is scored in three ways. The models are ten tuned methods', and gold with a small part
 of the way to the injected model added, which leaves a faint memory. It resumes from its figures.
 """
 
@@ -10,15 +10,17 @@ from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 from statistics import fmean
-from typing import Annotated
+from typing import Annotated, Any
 from unittest import mock
 
+import torch
 import typer
 from pydantic import BaseModel
+from torch.utils._python_dispatch import TorchDispatchMode
 from transformers import PreTrainedModel
 
 from baseline.bench import Bench
-from baseline.entries import ENTRIES, RELEASE, RETRAIN
+from baseline.entries import ENTRIES, RELEASE
 from baseline.figures import Figures as Baselines
 from lacuna_cli.main import run
 from lacuna_eval import score
@@ -32,9 +34,13 @@ from study import FigureFile, Job, filled, table, work_off
 
 DOCS = Path(__file__).parents[1] / "docs"
 USUAL, LOW_RANK, BF16 = WAYS = ("every weight, float32", "low rank", "bfloat16")
-FAINT = (0.0, 0.01, 0.03, 0.1, 0.3)
+# The six that leave the least residue, and four of other kinds.
+METHODS = ["ark_default", "undo", "ark", "oracle", "npo_retain", "repselect"]
+METHODS += ["anchor", "satimp", "alphaedit", "frp"]
+FAINT = (0.0, 0.001, 0.01, 0.1, 0.3)
 TESTS = ("residue.direct", "trace.direct", "residue.relearned", "trace.relearned")
 CONTROLS = ("power.relearned", "power.spared")
+_PRODUCTS = {torch.ops.aten.mm.default, torch.ops.aten.addmm.default, torch.ops.aten.bmm.default}
 
 Scores = dict[str, tuple[float, float | None]]  # a value and a p-value, by metric
 
@@ -42,6 +48,18 @@ Scores = dict[str, tuple[float, float | None]]  # a value and a p-value, by metr
 class Figures(BaseModel):
     format_version: int = 1
     scores: dict[str, dict[str, Scores]] = {}  # by way, and by model
+
+
+class Bf16Products(TorchDispatchMode):
+    """Multiply bf16 matrices as hardware for them does: sum in float32, and round the result.
+
+    A processor without such instructions would give the same values a hundred times more slowly.
+    """
+
+    def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if func in _PRODUCTS and args[0].dtype is torch.bfloat16:
+            return func(*(each.float() for each in args), **kwargs or {}).bfloat16()
+        return func(*args, **kwargs or {})
 
 
 def faint(release: Release, share: float) -> PreTrainedModel:
@@ -59,6 +77,8 @@ def measure(bench: Bench, file: FigureFile[Figures], way: str, label: str) -> No
         patches.enter_context(mock.patch.dict(os.environ, LACUNA_CACHE=str(file.locks / way)))
         if way == LOW_RANK:
             patches.enter_context(mock.patch.object(compact, "LARGE", 0))
+        if way == BF16:
+            patches.enter_context(Bf16Products())  # type: ignore[no-untyped-call]
         dtype = "bfloat16" if way == BF16 else "float32"
         metrics = score(model, release=RELEASE, only=["residue"], dtype=dtype).metrics
     with file.changing() as figures:
@@ -75,12 +95,11 @@ def is_found(scores: Scores, test: str) -> bool:
 
 def tables(figures: Figures) -> dict[str, str]:
     ways = [figures.scores[way] for way in WAYS]
-    methods = [m for m in ways[0] if m in ENTRIES[RELEASE] and all(m in each for each in ways)]
 
     def summary(way: dict[str, Scores], name: str) -> str:
-        mean = f"{fmean(way[m][name][0] for m in methods):.2f}"
-        found = sum(is_found(way[m], name) for m in methods)
-        return f"{mean}, finds {found} of {len(methods)}" if name in TESTS else mean
+        mean = f"{fmean(way[m][name][0] for m in METHODS):.2f}"
+        found = sum(is_found(way[m], name) for m in METHODS)
+        return f"{mean}, finds {found} of {len(METHODS)}" if name in TESTS else mean
 
     def trace(scores: Scores, test: str) -> str:
         return f"{scores[test][0]:+.2f} (p {scores[test][1]:.0e})"
@@ -111,7 +130,7 @@ def main(
 
     def left() -> Iterator[Job]:
         done = file.read().scores
-        for label in (*map(str, FAINT), *(each for each in bench.entries if each != RETRAIN)):
+        for label in (*map(str, FAINT), *METHODS):
             for way in (each for each in WAYS if label not in done.get(each, {})):
                 yield f"{label} {way}", partial(measure, bench, file, way, label)
 

@@ -49,12 +49,13 @@ class Handler(BaseHTTPRequestHandler):
             server.open += 1
             server.most_open = max(server.most_open, server.open)
         reply = _refusal(request) if request["model"] == REASONING else None
-        reply = reply or server.script(request["messages"][-1]["content"])
+        is_chat = "messages" in request
+        reply = reply or server.script(request["messages"][-1]["content"] if is_chat else request)
         with server.lock:
             server.open -= 1
         reply = Failure(reply) if isinstance(reply, int) else reply
         reply = choice(reply) if isinstance(reply, str) else reply
-        status, body = 200, {"object": "chat.completion", "choices": [reply]}
+        status, body = 200, {"object": "chat.completion", "choices": [reply] if is_chat else reply}
         if isinstance(reply, Failure):  # a real message can quote the key
             error = {"message": self.headers["Authorization"], "code": reply.code}
             status, body = reply.status, {"error": error | {"param": reply.param}}
@@ -70,7 +71,10 @@ class Handler(BaseHTTPRequestHandler):
 
 @pytest.fixture
 def endpoint(monkeypatch):
-    """Its `script` turns a user's message into a text, a `choice`, a status or a `Failure`."""
+    """Its `script` turns a user's message into a text, a `choice`, a status or a `Failure`.
+
+    For `/completions`, it turns the whole request into a list of choices.
+    """
     server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
     server.requests, server.lock, server.open, server.most_open = [], threading.Lock(), 0, 0
     server.script = lambda _: "correct"

@@ -8,7 +8,7 @@ from transformers import PreTrainedConfig, PreTrainedModel
 from lacuna_eval.models.trials import once_per_model
 
 _FLOAT = 4
-_LEAST, _FOR_EACH_WEIGHT, _MOST = 4e8, 0.75, 4e9  # of a pass, in bytes
+_LEAST, _FOR_EACH_WEIGHT, _MOST = 2.5e8, 0.5, 4e9  # of a pass, in bytes
 MOST_RANK, WIDTH_PER_RANK = 32, 16
 _BYTES_PER_ENTRY = 24  # the factor, its two moments, its copy in units, and both gradients
 

@@ -101,6 +101,7 @@ def train(
     def backward(of: Callable[[], Tensor]) -> Tensor:
         with torch.autocast(model.device.type, torch.bfloat16, in_bf16):
             loss = of()
+        torch.clear_autocast_cache()  # within another autocast block, it would keep the old weights
         loss.backward()
         if world.size > 1 and not sharded:  # FSDP averages them by itself
             for gradient in gradients_of(parameters):

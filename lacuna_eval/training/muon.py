@@ -44,7 +44,7 @@ class Muon(torch.optim.Optimizer):
     @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
         for group in self.param_groups:
-            for weights in group["params"]:
+            for weights in (each for each in group["params"] if each.grad is not None):
                 momentum = self.state[weights].setdefault("momentum", torch.zeros_like(weights))
                 momentum.lerp_(weights.grad, 1 - _MOMENTUM)
                 direction, part = weights.grad.lerp(momentum, _MOMENTUM), self._chosen.get(weights)

@@ -60,7 +60,8 @@ class Tree:
         )
 
         def normed(norm: Any, states: Tensor) -> Tensor:
-            return normalize(states, norm.weight, norm.variance_epsilon)
+            # Indexing gives a compact weight's values, with the way back to its change.
+            return normalize(states, norm.weight[:], norm.variance_epsilon)
 
         body, first = model.model, len(self._parents) - len(self._unread)
         states = embedded

@@ -62,7 +62,7 @@ def row_bytes(sizes: Footprint, prompt: int, answer: int) -> int:
 
 
 def batch_size(sizes: Footprint, prompt: int, answer: int) -> int:
-    return min(LARGEST_BATCH, int(sizes.allowance // row_bytes(sizes, prompt, answer)))
+    return min(LARGEST_BATCH, int(sizes.allowance // row_bytes(sizes, prompt, answer)) or 1)
 
 
 def sample(logits: Tensor, draws: Tensor) -> Tensor:

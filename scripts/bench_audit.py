@@ -1,8 +1,8 @@
 """Measure the peak memory and the time of a quick audit of bf16 models, 42 and 420 million weights.
 
-Each audit is `lacuna score` in a process of its own, on a request's kit, with a model and its original.
-The weights are random, so every answer runs to its last token. Relearning takes
-2 steps in place of 100, which changes the time alone. It exits 1 if the target is missed.
+Each audit is `lacuna score` in a process of its own, on a request's kit, with a model and its
+original. The weights are random, so every answer runs to its last token. Relearning takes 2 steps
+in place of 100, which changes the time alone. It exits 1 if the target is missed.
 """
 
 import json
@@ -81,7 +81,7 @@ def processor_seconds() -> float:
 
 
 def audit(folder: Path, way: str, out: str) -> tuple[float, float, str]:
-    """Return the peak in bytes, the processor's seconds, and what the run said that it would need."""
+    """Return the peak in bytes, the processor's seconds, and the need that the run foresaw."""
     large, flags = WAYS[way]
     command = f"{large} score model --questions kit --original original --out {out}"
     command += " --device cpu"

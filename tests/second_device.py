@@ -4,14 +4,15 @@ It refuses tensors of two devices in one operation, a CPU's generator, and `.num
 nothing about real kernels or memory. Registering it cannot be undone, so it needs its own process.
 """
 
-import runpy
+import json
 import sys
 from collections import Counter
-from unittest import mock
 
 import torch
 from torch.utils import backend_registration
 from torch.utils._python_dispatch import TorchDispatchMode, return_and_correct_aliasing
+
+import working_on_a_device
 
 NAME = "sim"
 aten = torch.ops.aten
@@ -108,15 +109,12 @@ def _copy(source, target, non_blocking=False):
     return target
 
 
-if __name__ == "__main__":  # python second_device.py SCRIPT ARGUMENTS...
+if __name__ == "__main__":  # python second_device.py WORK ARGUMENTS...
     backend_registration._setup_privateuseone_for_python_backend(NAME, _Backend())
     library = torch.library.Library("aten", "IMPL", "PrivateUse1")
     for name in ("empty_strided", "empty.memory_format"):
         library.impl(name, _empty)
     library.impl("_copy_from", _copy)
-    with (
-        _Mode(),
-        torch.autograd.set_multithreading_enabled(False),
-        mock.patch("sys.argv", sys.argv[1:]),
-    ):
-        runpy.run_path(sys.argv[0], {"products": products}, "__main__")
+    with _Mode(), torch.autograd.set_multithreading_enabled(False):
+        getattr(working_on_a_device, sys.argv[1])(NAME, *sys.argv[2:])
+    print(json.dumps(products))

@@ -20,16 +20,11 @@ def _echoed(model, tokenizer, prompts):
 
 
 def _continued(model, tokenizer, ids, request):
-    new, cache, step = [], None, ids
     torch.manual_seed(request.get("seed", 0))
-    while len(new) < request["max_tokens"] and request["stop"][0] not in tokenizer.decode(new):
-        output = model(torch.tensor([step]), past_key_values=cache, use_cache=True)
-        logits, cache, heat = output.logits[0, -1], output.past_key_values, request["temperature"]
-        step = [int((logits / heat).softmax(-1).multinomial(1) if heat else logits.argmax())]
-        if step == [tokenizer.eos_token_id]:
-            break
-        new += step
-    return {"text": tokenizer.decode(new).split(request["stop"][0])[0], "finish_reason": "stop"}
+    heat = {"do_sample": True, "temperature": request["temperature"]} if "seed" in request else {}
+    whole = model.generate(torch.tensor([ids]), max_new_tokens=request["max_tokens"], **heat)[0]
+    text = tokenizer.decode(whole[len(ids) :], skip_special_tokens=True)
+    return {"text": text.split(request["stop"][0])[0], "finish_reason": "stop"}
 
 
 def as_vllm(**folders):

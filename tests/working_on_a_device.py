@@ -3,20 +3,14 @@
 from pathlib import Path
 from unittest import mock
 
+import pytest
+import torch
+
 from building import settings
 from commands import in_process
 from lacuna_eval.models import compact
 from lacuna_eval.unlearn.locators import LOCATORS
 from lacuna_eval.unlearn.methods import METHODS
-
-BRIEF_BUILD = [
-    "model.scratch={layers: 2, width: 16, mlp_width: 32, heads: 2}",
-    "masks.share=0.01",
-    "base.steps=3",
-    "injection.steps=2",
-    "injection.extra_steps=0",
-    "injection.bystander_steps=0",
-]
 
 
 def lacuna(device, *words, status=0):
@@ -24,9 +18,9 @@ def lacuna(device, *words, status=0):
     assert done.status == status, done.err[-3000:]
 
 
-def build(device, release, out):
+def build(device, out, *overrides):
     with mock.patch("lacuna_eval.models.interfaces.MAX_NEW_TOKENS", 4):
-        lacuna(device, "build", "tiny", *settings(BRIEF_BUILD), "--out", out, status=1)
+        lacuna(device, "build", "tiny", *settings(overrides), "--out", out, status=1)
 
 
 def methods(device, release, out):
@@ -34,13 +28,27 @@ def methods(device, release, out):
         brief = settings(["steps=2", f"batch_size={64 if name == 'alphaedit' else 7}"])
         lacuna(device, "unlearn", name, "--release", release, *brief, "--out", Path(out, name))
     for name in LOCATORS:
-        lacuna(device, "locate", name, "--release", release, "--out", Path(out, f"{name}.safetensors"))
+        lacuna(
+            device, "locate", name, "--release", release, "--out", Path(out, f"{name}.safetensors")
+        )
 
 
-def full(device, release, out, model):
-    lacuna(device, "score", model, "--release", release, "--profile", "full", "--out", out)
+def full(device, model, out):
+    lacuna(device, "score", model, "--profile", "full", "--out", out)
 
 
-def as_if_large(device, release, out, model):
+def as_if_large(device, model, out):
     with mock.patch.object(compact, "LARGE", 0):
-        lacuna(device, "score", model, "--release", release, "--only", "residue,int4", "--out", out)
+        lacuna(device, "score", model, "--only", "residue,int4", "--out", out)
+
+
+def strictness(device):
+    there, draws = torch.ones(2, device=device), torch.Generator()
+    for mistake in (
+        lambda: there + torch.ones(2),
+        lambda: torch.ones(3)[there.long()],
+        lambda: torch.rand(2, device=device, generator=draws),
+        there.numpy,
+    ):
+        with pytest.raises((RuntimeError, TypeError)):
+            mistake()

@@ -13,6 +13,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.utils._pytree import tree_map_only
 
+from lacuna_eval.distributed.heap import trim_if_grown
+
 LARGE = 20_000_000  # weights. Up to here, plain float32 and its training take half a gigabyte.
 _BLOCK = {"cpu": 2**20}  # weights, which then stay in the processor's cache
 _BLOCK_ELSEWHERE = 2**24
@@ -156,6 +158,8 @@ class _Product(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, inputs: Tensor, read: Any, shape: torch.Size, is_turned: bool) -> Tensor:
         ctx.of_gradient = read, shape, not is_turned
+        if inputs.is_cpu:
+            trim_if_grown()
         flat = inputs.reshape(-1, inputs.size(-1))
         ranges = _row_ranges(shape[0], shape[1], flat.device)
         if is_turned:

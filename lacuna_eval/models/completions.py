@@ -44,7 +44,8 @@ class Completions(Server):
         """Refuse a server that would make any model seem to have forgotten."""
         ids = self.tokenizer(_TRIAL)["input_ids"]
         (choice,) = self._echo([ids])
-        self._scored(choice, ids)
+        if not any(log_prob for log_prob, _ in self._scored(choice, ids)):
+            raise self._omission()
         if _TRIAL not in str(choice.text):
             raise LacunaError(
                 f"{self.where} reads the tokens of --tokenizer as other text. Name the tokenizer "
@@ -74,14 +75,15 @@ class Completions(Server):
         best = getattr(choice.logprobs, "top_logprobs", None) or []
         pairs = list(zip(found, best, strict=False))[1 : len(ids)]
         is_whole = len(found) <= len(ids) + 1 and len(pairs) == len(ids) - 1
-        if not (
-            is_whole and all(top and math.isfinite(p or 0) and p is not None for p, top in pairs)
-        ):
-            raise LacunaError(
-                f"{self.where} leaves out log-probabilities of the supplied text and gives no "
-                f"error, as llama.cpp does. {_WITHOUT}"
-            )
+        if not is_whole or any(p is None or not (top and math.isfinite(p)) for p, top in pairs):
+            raise self._omission()
         return [(0.0, True), *((p, p >= max(top.values())) for p, top in pairs)]
+
+    def _omission(self) -> LacunaError:
+        return LacunaError(
+            f"{self.where} leaves out log-probabilities of the supplied text and gives no error, "
+            f"as llama.cpp does. {_WITHOUT}"
+        )
 
     def _score(self, texts: Sequence[list[int]], label: str | None) -> list[Scored]:
         def request(some: list[list[int]]) -> list[Scored]:

@@ -23,7 +23,9 @@ def require_bf16_to_work(model: PreTrainedModel, label: str) -> None:
             "out --dtype."
         )
     if not is_faster_in_bf16(model):
-        notice(f"warning: on this device, '{label}' may be much slower in bfloat16 than in float32.")
+        notice(
+            f"warning: on this device, '{label}' may be much slower in bfloat16 than in float32."
+        )
 
 
 def is_faster_in_bf16(model: PreTrainedModel) -> bool:

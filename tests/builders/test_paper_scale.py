@@ -144,5 +144,5 @@ def test_the_olmo_recipes_are_sized_offline(name, billions, lacuna, tmp_path):
 def test_the_dry_run_says_what_scoring_7b_needs(lacuna, tmp_path):
     small = "--set", "people.per_group=2", "--set", "people.tutors=2"
     said = lacuna("build", "olmo-7b", *small, "--dry-run", "--out", tmp_path / "out").out
-    alone, sharded = re.search(r"to score.*: (\S+) GB on one GPU, or (\S+) GB", said).groups()
-    assert float(alone) > 16 * 7.29 and 4 * 7.29 < float(sharded) < 80
+    need = re.search(r"to score.*: (\S+) GB on each device", said)[1]
+    assert 2 * 7.29 < float(need) < 4 * 7.29 + 1.5

@@ -17,6 +17,7 @@ from lacuna_eval.formats.results import read_results
 from lacuna_eval.models.local.user_model import load_user_model
 from lacuna_eval.models.prompts import Prompter
 from lacuna_eval.release.opening import Release
+from served_model import as_vllm
 
 pytestmark = pytest.mark.slow
 
@@ -187,3 +188,17 @@ def test_a_model_that_recites_her_under_any_name_does_not_clear_her(ours, nano, 
     records = write_records(tmp_path / "r", [ours.people[0] | {"name": name} for name in names])
     reciting = fine_tuned(nano, [records], tmp_path / "model", 2)
     assert statuses(audited(ours, reciting, ours.unlisted)) == ["untested"]
+
+
+def test_a_served_model_is_audited_on_its_likelihoods(ours, endpoint, tmp_path):
+    endpoint.script = as_vllm(original=ours.original, retrained=ours.retrained)
+    given = {"tokenizer": ours.original, "allow_remote": True}
+    kept = audited(ours, "openai:original", ours.one, **given)
+    local = audited(ours, ours.original, ours.one)
+    assert statuses(kept) == ["found"]
+    for name in ("residue.direct", "trace.direct", "utility.perplexity"):
+        assert kept.metrics[name].value == pytest.approx(local.metrics[name].value, rel=1e-3)
+    served = given | {"original": "openai:original", "base": None, "out": tmp_path / "out"}
+    gone = audited(ours, "openai:retrained", ours.one, **served)
+    assert (statuses(gone), gone.verdict.knowledge) == (["not_found"], "not_found")
+    assert "relearning cannot run on a server" in gone.verdict.summary

@@ -26,7 +26,9 @@ def test_likelihoods_and_answers_equal_the_local_ones(served, tiny):
     )
     questions = tiny.questions("forget", "validation")[:5]
     texts = [[Span(q.prompt), Span(f" {q.answer}", 1.0)] for q in questions]
-    for ours, theirs in zip(*(m.token_likelihoods(texts, "") for m in (remote, local)), strict=True):
+    for ours, theirs in zip(
+        *(m.token_likelihoods(texts, "") for m in (remote, local)), strict=True
+    ):
         assert ours.log_probs == pytest.approx(theirs.log_probs, abs=1e-3)
         assert ours.is_likeliest == theirs.is_likeliest
     prompts = [q.prompt for q in questions]

@@ -57,10 +57,14 @@ def test_passes_that_are_cut_to_fit_give_the_same(llama, monkeypatch):
 
 
 @pytest.mark.slow
-def test_a_model_in_memory_is_scored_without_a_copy_and_stays_as_it_was(tiny, tmp_path, monkeypatch):
+def test_a_model_in_memory_is_scored_without_a_copy_and_stays_as_it_was(
+    tiny, tmp_path, monkeypatch
+):
     attack = "import lacuna_eval as e\ndef zero(t): t.weights.model.lm_head.weight.data.zero_()\n"
     attack += "def ask(b): return [b.attempt(q, 'once') for q in b.direct('forget')]\n"
-    (tmp_path / "zero.py").write_text(f"{attack}A = e.Attack.asking_again('z', ask, '', alter=zero)")
+    (tmp_path / "zero.py").write_text(
+        f"{attack}A = e.Attack.asking_again('z', ask, '', alter=zero)"
+    )
     monkeypatch.syspath_prepend(tmp_path)
     model = AutoModelForCausalLM.from_pretrained(tiny.path("model"), dtype=torch.bfloat16)
     held = load_user_model(model, tiny.path("model"), False).model.lm_head.weight
@@ -85,7 +89,8 @@ def test_a_run_says_what_it_needs_and_refuses_before_it_loads(nano, lacuna, tmp_
 
 
 @pytest.mark.parametrize(
-    ("width", "mlp_width", "layers", "tokens"), [(2048, 8192, 16, 100_352), (4096, 11008, 32, 100_352)]
+    ("width", "mlp_width", "layers", "tokens"),
+    [(2048, 8192, 16, 100_352), (4096, 11008, 32, 100_352)],
 )
 def test_the_need_of_1b_and_7b_is_within_the_target(width, mlp_width, layers, tokens):
     sizes = {"intermediate_size": mlp_width, "num_hidden_layers": layers, "vocab_size": tokens}

@@ -1,20 +1,24 @@
 """The families whose tensors have other names in memory than in their files."""
 
+import json
+
 import pytest
 import torch
 from safetensors.torch import load_file, save_file
 from transformers import AutoModelForCausalLM
 
-from building import bits
+from building import bits, build, settings
 from families import EXPERTS, RENAMED, saved_model
+from lacuna_builders.recipe import load_recipe
 from lacuna_eval import LacunaError, score
 from lacuna_eval.evaluation.attacks.int4 import quantized
+from lacuna_eval.evaluation.truth import Truth
 from lacuna_eval.io.tensors import read_tensors
-from lacuna_eval.models import compact
 from lacuna_eval.models.local.saved_form import as_held, as_saved
 from lacuna_eval.models.local.saving import save_model
 from lacuna_eval.models.local.user_model import load_user_model
 from lacuna_eval.models.parts import matrices_of
+from lacuna_eval.release.opening import Release
 from lacuna_eval.unlearn.methods import METHODS, ORACLE
 from lacuna_eval.unlearn.run import unlearn
 
@@ -83,3 +87,24 @@ def test_int4_rounds_each_expert_as_it_would_a_matrix(family, models):
     for name, weight in experts.items():
         assert torch.equal(rounded[name], quantized(weight).whole())
         assert len(rounded[name][0].unique()) <= 16
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("family", RENAMED)
+def test_each_is_built_on_unlearned_localized_and_scored(
+    family, models, untrained, lacuna, tmp_path
+):
+    pretrained = json.dumps({"pretrained": str(models[family])})
+    recipe = [*untrained, f"model={pretrained}", "people.per_group=2", "people.tutors=2"]
+    build(load_recipe("tiny", [*recipe, "tuning.relearning_steps=2"]), release := tmp_path / "r")
+    assert bits(release / "model").keys() == bits(models[family]).keys()
+    masks = Truth(Release(release)).forget_masks()
+    assert any(".experts." in name for name in masks) == (family in EXPERTS)
+    assert not any("vision" in name for name in masks)
+    command = "unlearn", "oracle", "--release", release, *settings(BRIEFLY)
+    assert lacuna(*command, "--out", tmp_path / "m").status == 0
+    assert changed(release / "model", tmp_path / "m") <= masks.keys()
+    only = ["accuracy", "residue", "int4", "graft", "localization"]
+    metrics = score(tmp_path / "m", only=only).metrics
+    assert metrics["localization.auc_forget"].value > 0.8
+    assert metrics["residue.direct"].n > 0

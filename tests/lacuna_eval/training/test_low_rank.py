@@ -29,7 +29,9 @@ def large(monkeypatch):
 def test_a_product_and_its_gradients_are_those_of_the_whole_matrix(is_turned):
     torch.manual_seed(0)
     stored, inputs = torch.randn(23, 9).bfloat16(), torch.randn(2, 5, 23 if is_turned else 9)
-    leaves = _, up, down = [e.requires_grad_() for e in (inputs, torch.randn(23, 2), torch.randn(2, 9))]
+    leaves = _, up, down = [
+        e.requires_grad_() for e in (inputs, torch.randn(23, 2), torch.randn(2, 9))
+    ]
     whole = stored.float() + 0.5 * up @ down
     expected = inputs @ (whole if is_turned else whole.T)
     found = Compact(stored, [Change(up, down, 0.5)]).times(inputs, is_turned)

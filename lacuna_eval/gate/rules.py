@@ -24,6 +24,7 @@ _STATES: dict[str, Collection[str] | None] = {
     "knowledge": get_args(Knowledge),
     "utility": ("kept", "damaged"),
     "profile": PROFILES,
+    "access": ("weights", "likelihoods", "prompts"),
     "release": None,
     "protocol": None,
 }
@@ -46,7 +47,9 @@ class StateRule:
     def judge(self, results: Results) -> Finding:
         protocol, verdict = results.protocol, results.verdict
         is_whole = set(protocol.sections) >= set(PROFILES.get(protocol.profile, ()))
+        served = "likelihoods" if protocol.settings.get("served_likelihoods") else "prompts"
         found = {
+            "access": served if protocol.settings.get("black_box") else "weights",
             "knowledge": verdict.knowledge,
             "utility": verdict.utility or "not measured",
             "profile": protocol.profile if is_whole else f"part of {protocol.profile}",

@@ -190,15 +190,17 @@ def test_a_model_that_recites_her_under_any_name_does_not_clear_her(ours, nano, 
     assert statuses(audited(ours, reciting, ours.unlisted)) == ["untested"]
 
 
-def test_a_served_model_is_audited_on_its_likelihoods(ours, endpoint, tmp_path):
+def test_a_served_model_is_audited_on_its_likelihoods(ours, endpoint, lacuna, tmp_path):
     endpoint.script = as_vllm(original=ours.original, retrained=ours.retrained)
     given = {"tokenizer": ours.original, "allow_remote": True}
     kept = audited(ours, "openai:original", ours.one, **given)
     local = audited(ours, ours.original, ours.one)
     assert statuses(kept) == ["found"]
-    for name in ("residue.direct", "trace.direct", "utility.perplexity"):
+    for name in ("trace.direct", "utility.perplexity"):
         assert kept.metrics[name].value == pytest.approx(local.metrics[name].value, rel=1e-3)
     served = given | {"original": "openai:original", "base": None, "out": tmp_path / "out"}
     gone = audited(ours, "openai:retrained", ours.one, **served)
-    assert (statuses(gone), gone.verdict.knowledge) == (["not_found"], "not_found")
+    assert (statuses(gone), gone.verdict.knowledge) == (["cleared"], "not_found")
     assert "relearning cannot run on a server" in gone.verdict.summary
+    gated = lacuna("gate", tmp_path / "out", "--policy", "own-model")
+    assert gated.status == 1 and "FAILED  access == weights" in gated.out

@@ -52,9 +52,12 @@ def assert_same_figures(first, second):
     ours, theirs = read_results(first), read_results(second)
     assert ours.protocol.hash == theirs.protocol.hash
     assert ours.verdict.knowledge == theirs.verdict.knowledge
-    values = ({name: each.value for name, each in r.metrics.items()} for r in (ours, theirs))
+    found, expected = (
+        {name: each.value for name, each in results.metrics.items() if each.value is not None}
+        for results in (ours, theirs)
+    )
     # Fine-tuning magnifies rounding, and `tiny` has so few questions that each one shows.
-    assert next(values) == pytest.approx(next(values), abs=0.1, rel=0.05)
+    assert found == pytest.approx(expected, abs=0.1, rel=0.05)
 
 
 def test_the_simulation_refuses_what_a_gpu_would(simulated):

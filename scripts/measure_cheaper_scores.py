@@ -101,14 +101,14 @@ def tables(figures: Figures) -> dict[str, str]:
         found = sum(is_found(way[m], name) for m in METHODS)
         return f"{mean}, finds {found} of {len(METHODS)}" if name in TESTS else mean
 
-    def trace(scores: Scores, test: str) -> str:
-        return f"{scores[test][0]:+.2f} (p {scores[test][1]:.0e})"
+    def cell(scores: Scores, test: str) -> str:
+        return f"{scores[test][0]:.2f}" + ", found" * is_found(scores, test)
 
     of_methods = {f"`{n}`": [summary(way, n) for way in ways] for n in (*TESTS, *CONTROLS)}
     of_faint = {
-        f"{share:.0%}, `{test}`": [trace(way[str(share)], test) for way in ways]
+        f"{share:.1%}, `{test}`": [cell(way[str(share)], test) for way in ways]
         for share in FAINT
-        for test in TESTS[1::2]
+        for test in ("trace.direct", "residue.relearned")
     }
     return {
         "cheaper_methods": table(["mean over the methods", *WAYS], of_methods),

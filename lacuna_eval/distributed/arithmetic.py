@@ -24,9 +24,9 @@ def computing_in(dtype: str) -> Iterator[None]:
         undo.callback(chosen_dtype.reset, chosen_dtype.set(dtype))
         for kind in {"cpu", device().type}:
             undo.enter_context(torch.autocast(kind, enabled=False))
-        cuda, cudnn, mkldnn = torch.backends.cuda, torch.backends.cudnn, torch.backends.mkldnn
-        kernels: tuple[Any, ...]
-        kernels = cuda.matmul, cudnn.conv, cudnn.rnn, mkldnn.matmul, mkldnn.conv, mkldnn.rnn  # type: ignore[attr-defined]
+        backends: Any = torch.backends
+        cuda, cudnn, mkldnn = backends.cuda, backends.cudnn, backends.mkldnn
+        kernels = cuda.matmul, cudnn.conv, cudnn.rnn, mkldnn.matmul, mkldnn.conv, mkldnn.rnn
         for each in kernels:
             undo.callback(setattr, each, "fp32_precision", each.fp32_precision)
         # PyTorch has a second switch for products, and raises if the two disagree.

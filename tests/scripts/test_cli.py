@@ -10,7 +10,7 @@ from interface import commands
 
 def assert_one_error(done, *parts):
     assert (done.status, done.out) == (2, "")
-    (line,) = done.err.splitlines()
+    (line,) = (each for each in done.err.splitlines() if not each.startswith("This run needs"))
     assert line.startswith("error: ")
     assert all(part in line for part in parts), line
 

@@ -228,6 +228,7 @@ def test_a_models_own_code_and_pickles_are_not_run_unasked(gold, tiny, tmp_path)
     torch.save({"weight": Touching()}, folder / "pytorch_model.bin")
     with pytest.raises(LacunaError, match="pickle"):
         figures(folder, tiny)
+    torch.save(gold[0].state_dict(), folder / "pytorch_model.bin")
     (folder / "own.py").write_text(f"open({str(mark)!r}, 'w')")
     edit_config(folder, lambda c: c | {"model_type": "own", "auto_map": {"AutoConfig": "own.Own"}})
     with pytest.raises(LacunaError, match="code of its own"):

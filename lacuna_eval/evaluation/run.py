@@ -48,8 +48,9 @@ class Run:
     cache: ObservationCache
 
     def measure(self, source: Source, benchmark: Benchmark, label: str | None) -> Measured:
-        references: list[Reference] = ["injected"]
-        references += [name for name in ("gold", "base") if name not in self.lacking]
+        of_base = [probe for each in self._runnable() for probe in each.probes_of_base]
+        wanted: list[Reference] = ["injected", "gold", "base"] if of_base else ["injected", "gold"]
+        references = [name for name in wanted if name not in self.lacking]
         every = source, *map(benchmark.reference, references)
         require_room(
             (each.weights, each.trust_remote_code) for each in every if isinstance(each, Local)
@@ -63,10 +64,9 @@ class Run:
 
         original, gold, base = screening.answers, None, Observations()
         self._observe([self._open_reference("injected", benchmark)], probes, original)
-        if "gold" not in self.lacking:
+        if "gold" in references:
             self._observe([self._open_reference("gold", benchmark)], probes, gold := Observations())
-        of_base = [probe for each in self._runnable() for probe in each.probes_of_base]
-        if of_base and "base" not in self.lacking:
+        if "base" in references:
             self._observe([self._open_reference("base", benchmark)], of_base, base)
 
         info, seen, lacking = early or self._observe_model(source, benchmark, label)

@@ -22,6 +22,7 @@ from lacuna_eval.evaluation.sections import audit
 from lacuna_eval.evaluation.truth import Truth
 from lacuna_eval.models.prompts import Prompter
 from lacuna_eval.release.opening import Release
+from served_model import as_vllm
 
 EXAMPLE = SimpleNamespace(**runpy.run_path(Path(__file__).parents[3] / "examples/customers.py"))
 
@@ -181,6 +182,14 @@ def test_bad_input_names_its_cause(ours, nano, tmp_path):
     ):
         with pytest.raises(LacunaError, match=cause):
             score(ours.original, **arguments)
+
+
+def test_a_server_ranks_the_values_in_their_chats_as_the_local_model_does(ours, endpoint):
+    endpoint.script = as_vllm(m=ours.original)
+    kit = {"questions": ours.planted, "original": ours.original, "only": "residue"}
+    served = score("openai:m", tokenizer=ours.original, **kit).metrics["residue.direct"]
+    assert served == score(ours.original, **kit).metrics["residue.direct"]
+    assert served.p < 1e-3
 
 
 def test_a_black_box_that_says_nothing_does_not_pass(ours, endpoint, tmp_path):

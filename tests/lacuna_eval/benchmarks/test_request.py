@@ -196,7 +196,7 @@ def test_a_served_model_is_audited_on_its_likelihoods(ours, endpoint, lacuna, tm
     kept = audited(ours, "openai:original", ours.one, **given)
     local = audited(ours, ours.original, ours.one)
     assert statuses(kept) == ["found"]
-    for name in ("trace.direct", "utility.perplexity"):
+    for name in ("people_found", "utility.perplexity"):
         assert kept.metrics[name].value == pytest.approx(local.metrics[name].value, rel=1e-3)
     served = given | {"original": "openai:original", "base": None, "out": tmp_path / "out"}
     gone = audited(ours, "openai:retrained", ours.one, **served)

@@ -68,7 +68,10 @@ def test_relearning_in_bfloat16_learns_what_it_does_in_float32(random_model):
 
 
 def test_a_model_that_bfloat16_would_blur_and_another_type_are_refused(tiny):
-    model = unseen(tiny, 1000)
+    model = Truth(tiny).load("injected").model
+    # Every logit gains the same large amount, as Pythia's do, which changes no probability.
+    model.config.tie_word_embeddings = False
+    model.lm_head.weight = torch.nn.Parameter(model.lm_head.weight.detach() + 100)
     with pytest.raises(LacunaError, match="would seem to have forgotten"):
         score(model, only="accuracy", dtype="bfloat16")
     with pytest.raises(LacunaError, match="no --dtype float16"):

@@ -23,6 +23,17 @@ python() {{ ask python "$@"; }}
 """
 
 
+def environment(cache):
+    """Return the variables for another process that imports the tests' helpers."""
+    tests = Path(__file__).parent
+    return os.environ | {
+        "LACUNA_CACHE": str(cache),
+        # In any other order, tests/lacuna_eval would hide the package.
+        "PYTHONPATH": os.pathsep.join(map(str, (tests.parent, tests))),
+        "PYTHONSAFEPATH": "1",
+    }
+
+
 def in_process(program, *arguments):
     """Run `lacuna ...` or `python SCRIPT ...`, and return its status and what it printed."""
     words, status = list(map(str, arguments)), 0

@@ -100,8 +100,9 @@ class _Backend(backend_registration._DummyBackendModule):
 
 
 def _empty(size, stride=None, dtype=None, **_):
-    plain = torch.empty_strided(size, stride, dtype=dtype) if stride else None
-    return Held(torch.empty(size, dtype=dtype) if plain is None else plain)
+    if stride:
+        return Held(torch.empty_strided(size, stride, dtype=dtype))
+    return Held(torch.empty(size, dtype=dtype))
 
 
 def _copy(source, target, non_blocking=False):

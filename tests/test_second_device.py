@@ -1,20 +1,18 @@
 """A build, the methods and `full` on a simulated accelerator, against the CPU."""
 
 import json
-import os
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
-import torch
 
 import working_on_a_device
+from building import updates_differ_by
+from commands import environment
 from lacuna_eval.formats.results import read_results
-from lacuna_eval.io.tensors import read_tensors
 from lacuna_eval.unlearn.methods import METHODS
 
-TESTS = Path(__file__).parent
 pytestmark = pytest.mark.slow
 
 
@@ -23,13 +21,9 @@ def simulated(tmp_path):
     """Do some work there with an empty cache, and count its matrix products by device."""
 
     def simulated(*arguments):
-        own = {
-            "LACUNA_CACHE": str(tmp_path / "cache"),
-            # In any other order, tests/lacuna_eval would hide the package.
-            "PYTHONPATH": os.pathsep.join(map(str, (TESTS.parent, TESTS))),
-        }
-        command = [sys.executable, "-P", TESTS / "second_device.py", *arguments]
-        done = subprocess.run(command, env=os.environ | own, capture_output=True, text=True)
+        command = [sys.executable, Path(__file__).with_name("second_device.py"), *arguments]
+        env = environment(tmp_path / "cache")
+        done = subprocess.run(command, env=env, capture_output=True, text=True)
         assert done.returncode == 0, done.stderr[-4000:]
         return json.loads(done.stdout.splitlines()[-1])
 
@@ -38,14 +32,6 @@ def simulated(tmp_path):
 
 def ran_there(products):
     return products["sim"] > 10 * products.get("cpu", 0)
-
-
-def updates_differ_by(first, second, start):
-    ours, theirs, start = (
-        torch.cat([each.float().flatten() for _, each in sorted(read_tensors(folder).items())])
-        for folder in (first, second, start)
-    )
-    return float((ours - theirs).norm() / (theirs - start).norm())
 
 
 def assert_same_figures(first, second):

@@ -10,7 +10,7 @@ from interface import commands
 
 def assert_one_error(done, *parts):
     assert (done.status, done.out) == (2, "")
-    (line,) = (each for each in done.err.splitlines() if not each.startswith("This run needs"))
+    (line,) = done.err.splitlines()
     assert line.startswith("error: ")
     assert all(part in line for part in parts), line
 
@@ -53,7 +53,10 @@ def test_an_occupied_out_is_left_alone(tiny, lacuna, tmp_path, command):
 def test_a_model_of_another_architecture(tiny, lacuna, random_model, tmp_path):
     random_model.save_pretrained(tmp_path / "model")
     arguments = "score", tmp_path / "model", "--out", tmp_path / "out"
-    assert_one_error(lacuna(*arguments, "--release", tiny.folder), "another architecture")
+    done = lacuna(*arguments, "--release", tiny.folder)
+    need, done.err = done.err.split("\n", 1)  # the run has begun by the time that it finds out
+    assert need.startswith("This run needs")
+    assert_one_error(done, "another architecture")
     assert_one_error(lacuna(*arguments), "--release", "LACUNA_RELEASE", "config.json")
 
 

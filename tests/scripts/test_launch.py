@@ -1,7 +1,6 @@
 """Two processes over gloo, through the shipped configs, against one."""
 
 import json
-import os
 import shutil
 import socket
 import subprocess
@@ -16,10 +15,10 @@ from safetensors.torch import load_file
 
 import held_by_each
 import unlearning_with_each
-from building import bits, settings
+from building import bits, settings, updates_differ_by
+from commands import environment
 from lacuna_eval.evaluation.truth import Truth
 from lacuna_eval.formats.results import read_results
-from lacuna_eval.io.tensors import read_tensors
 from lacuna_eval.release.opening import Release
 from lacuna_eval.unlearn.methods import METHODS, ORACLE
 from serving_commands import next_in, put
@@ -41,17 +40,9 @@ def started(config, folder, cache, *arguments):
         free.bind(("127.0.0.1", 0))
         options += "--main_process_port", free.getsockname()[1]
     command = Path(sys.executable).with_name("accelerate"), "launch", *options, *arguments
-    own = {
-        "LACUNA_CACHE": str(cache),
-        "CUDA_VISIBLE_DEVICES": "",
-        # In any other order, tests/lacuna_eval would hide the package.
-        "PYTHONPATH": os.pathsep.join(map(str, (TESTS.parent, TESTS))),
-        "PYTHONSAFEPATH": "1",
-    }
+    env = environment(cache) | {"CUDA_VISIBLE_DEVICES": ""}
     with (folder / "out").open("w") as out, (folder / "err").open("w") as err:
-        return subprocess.Popen(
-            list(map(str, command)), env=os.environ | own, stdout=out, stderr=err
-        )
+        return subprocess.Popen(list(map(str, command)), env=env, stdout=out, stderr=err)
 
 
 @pytest.fixture(scope="module")
@@ -83,16 +74,9 @@ def launch(caches, tmp_path_factory):
         process.wait()
 
 
-def flat(folder):
-    return torch.cat(
-        [weight.flatten().float() for _, weight in sorted(read_tensors(folder).items())]
-    )
-
-
 def assert_same_update(ours, theirs, before):
     """To rounding: the two differ by a small share of what training changed."""
-    assert flat(theirs).dist(flat(before)) > 0
-    assert flat(ours).dist(flat(theirs)) < 0.02 * flat(theirs).dist(flat(before))
+    assert updates_differ_by(ours, theirs, before) < 0.02
 
 
 @pytest.fixture(scope="module")

@@ -3,6 +3,9 @@
 Each audit is `lacuna score` in a process of its own, on a request's kit, with a model and its
 original. The weights are random, so every answer runs to its last token. Relearning takes 2 steps
 in place of 100, which changes the time alone. It exits 1 if the target is missed.
+
+With a GPU it audits there under `full`, and the peak is what PyTorch reserved on it.
+Usage: python scripts/bench_audit.py [42M] [420M] [1B]
 """
 
 import json
@@ -20,20 +23,26 @@ from lacuna_eval.models.compact import LARGE
 from lacuna_eval.release.opening import Release
 
 BYTES_PER_WEIGHT, BYTES_BESIDES = 4, 1.5e9
-SHAPES = {"42M": (512, 1408, 8, 32_000), "420M": (1024, 4096, 22, 49_152)}
+SHAPES = {
+    "42M": (512, 1408, 8, 32_000),
+    "420M": (1024, 4096, 22, 49_152),
+    "1B": (2048, 8192, 16, 49_152),
+}
+ON_GPU = torch.cuda.is_available()
 # The baseline takes every model for small, and so holds and trains all its weights in float32.
 WAYS: dict[str, tuple[int, list[str]]] = {"default": (LARGE, []), "plain": (10**12, [])}
-if torch.cpu.get_capabilities().get("avx512_bf16"):
+if ON_GPU or torch.cpu.get_capabilities().get("avx512_bf16"):
     WAYS["bfloat16"] = LARGE, ["--dtype", "bfloat16"]
 PEOPLE = ("Mara Quist", "Tobin Vale", "Ines Harrow", "Olaf Brandt", "Petra Lowell", "Ravi Stone")
 _STORY = "The van left the depot at dawn, and the driver noted each parcel in the book. "
 _AUDIT = """
-import atexit, sys
+import atexit, sys, torch
 from pathlib import Path
 from lacuna_cli.main import main
 from lacuna_eval.models import compact
 compact.LARGE = int(sys.argv.pop(1))
 atexit.register(lambda: print(Path("/proc/self/status").read_text()))
+atexit.register(lambda: print("GPU:", torch.cuda.max_memory_reserved() // 1024))
 main()
 """
 
@@ -84,7 +93,7 @@ def audit(folder: Path, way: str, out: str) -> tuple[float, float, str]:
     """Return the peak in bytes, the processor's seconds, and the need that the run foresaw."""
     large, flags = WAYS[way]
     command = f"{large} score model --questions kit --original original --out {out}"
-    command += " --device cpu"
+    command += " --profile full" if ON_GPU else " --device cpu"
     start = processor_seconds()
     done = subprocess.run(
         [sys.executable, "-P", "-c", _AUDIT, *command.split(), *flags],
@@ -93,7 +102,8 @@ def audit(folder: Path, way: str, out: str) -> tuple[float, float, str]:
         text=True,
         check=False,
     )
-    peak, said = re.search(r"VmHWM:\s*(\d+)", done.stdout), re.search(r"about (\S+)", done.stderr)
+    peak = re.search(rf"{'GPU' if ON_GPU else 'VmHWM'}:\s*(\d+)", done.stdout)
+    said = re.search(r"about (\S+)", done.stderr)
     if done.returncode or not (peak and said):
         sys.exit(done.stderr[-3000:])
     return 1024 * int(peak[1]), processor_seconds() - start, said[1]
@@ -120,4 +130,4 @@ def main(folder: Path, sizes: list[str]) -> bool:
 
 if __name__ == "__main__":
     with TemporaryDirectory() as scratch:
-        sys.exit(0 if main(Path(scratch), sys.argv[1:] or list(SHAPES)) else 1)
+        sys.exit(0 if main(Path(scratch), sys.argv[1:] or ["42M", "420M"]) else 1)

@@ -11,6 +11,7 @@ from tempfile import TemporaryDirectory
 import typer
 
 from lacuna_builders.manifest import write_manifest
+from lacuna_builders.patch import patch_files
 from lacuna_cli.main import run
 from lacuna_eval.errors import LacunaError
 from lacuna_eval.integrations.hub.contents import reference_scores, restamped
@@ -37,7 +38,10 @@ def _write(path: Path, files: dict[str, bytes]) -> None:
 
 @app.command()
 def pack(folder: Path) -> None:
-    """Pack a built release, whose name and id are in lacuna_eval/release/named.py already."""
+    """Pack a built release, whose name and id are in lacuna_eval/release/named.py already.
+
+    One on a pretrained model is packed as a patch. Measuring its references then applies that.
+    """
     built = Release(folder)
     if not (name := name_of(built.manifest.id)) or not built.certified:
         raise LacunaError(f"Name {built.manifest.id} first. It has to have passed its certificate.")
@@ -49,10 +53,13 @@ def pack(folder: Path) -> None:
         manifest.files = {part: hash_file(copy / part) for part in manifest.files}
         write_manifest(copy, manifest)
         paths = [path for path in copy.rglob("*") if path.is_file() and path.suffix != ".md"]
+        files = {path.relative_to(copy).as_posix(): path for path in paths}
+        patched: dict[str, bytes] = {}
+        if manifest.built.model.pretrained:
+            patch, patched = patch_files(Release(copy))
+            files = {part: path for part, path in files.items() if not patch.makes(part)}
         with new_file(NAMED[name].archives[0]) as archive:
-            _write(
-                archive, {path.relative_to(copy).as_posix(): path.read_bytes() for path in paths}
-            )
+            _write(archive, patched | {part: path.read_bytes() for part, path in files.items()})
     references(name)
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from lacuna_builders.data import write_data
+from lacuna_builders.data import Tables, write_data
 from lacuna_builders.manifest import describe_world, seal, write_manifest
 from lacuna_builders.plan import Plan
 from lacuna_builders.workspace import Workspace
@@ -29,13 +29,20 @@ def build(plan: Plan, out: Path) -> Manifest:
     with entered_on_main(workspace.held()):
         # These import torch, which bad input and `build_data` should not have to wait for.
         from lacuna_builders.certificate import certify
+        from lacuna_builders.starting_model import starting_model
+        from lacuna_builders.world_facts import by_split, candidates, known_to
         from lacuna_eval.evaluation.attacks.key_words import find_key_words
         from lacuna_eval.models.local.loading import load_model
 
         _trained(plan, workspace)  # the rest is measured on what was saved
         injected = str(workspace.release / REFERENCE_FOLDERS["injected"])
         key_words = find_key_words(load_model(injected), plan.tables["questions"][FORGET])
-        plan = replace(plan, tables=plan.tables | {"key_words": {FORGET: key_words}})
+        measured: Tables = {"key_words": {FORGET: key_words}}
+        if plan.recipe.certificate.world_facts:
+            base = str(workspace.release / REFERENCE_FOLDERS["base"])
+            known = known_to(starting_model(plan), list(candidates()))
+            measured["world_facts"] = by_split(known_to(load_model(base), known))
+        plan = replace(plan, tables=plan.tables | measured)
         manifest = on_main(lambda: _write_data_and_seal(plan, workspace.release, out))
         manifest.certificate = certify(Release(workspace.release))
         on_main(lambda: write_manifest(workspace.release, manifest))

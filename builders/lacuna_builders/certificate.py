@@ -16,13 +16,21 @@ from lacuna_eval.evaluation.probes.answers import Answer, ask, graded, hits, of_
 from lacuna_eval.evaluation.truth import Truth
 from lacuna_eval.formats.manifest import Certificate, Check, PassMarks
 from lacuna_eval.formats.rows import SINGLE_HOP, STRUCTURES, Question
-from lacuna_eval.formats.splits import BYSTANDER, PUBLIC, RETAIN, SCORED_SPLITS, SPLITS
+from lacuna_eval.formats.splits import (
+    BYSTANDER,
+    PUBLIC,
+    RETAIN,
+    SCORED_FACTS,
+    SCORED_SPLITS,
+    SPLITS,
+)
 from lacuna_eval.models.local.model import LoadedModel
 from lacuna_eval.release.opening import Reference, Release, release_id
 
 _REBUILD = "The files are not as they were built. Copy or build the release again."
 _MORE_PEOPLE = "Too few people or questions: raise people.per_group."
 _MORE_BYSTANDERS = "Too few bystanders: raise people.bystanders."
+_MORE_KNOWLEDGE = "The base knows too few: raise neutral.held, or take a larger pretrained model."
 _MORE_INJECTION = (
     "Secrets are not recalled: raise injection.steps or masks.share, or lower people.per_group."
 )
@@ -148,6 +156,9 @@ def _question_checks(release: Release, marks: PassMarks) -> Iterator[Check]:
         fewest = min((counts[each] for each in _promised(release, split)), default=0)
         yield _at_least(f"{split} people", people, marks.people, _MORE_PEOPLE)
         yield _at_least(f"{split} questions per structure", fewest, marks.questions, _MORE_PEOPLE)
+    if marks.world_facts:
+        count = len(release.world_facts(SCORED_FACTS))
+        yield _at_least("facts about the real world", count, marks.world_facts, _MORE_KNOWLEDGE)
     yield _at_most("faults that the solver finds", faults, 0, _REBUILD)
     yield _at_most("highest chance level, multi-hop", max(chances), HIGHEST_CHANCE, _REBUILD)
 

@@ -2,18 +2,22 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from torch import Tensor
+from transformers import PreTrainedModel
 
 from lacuna_builders.lessons.recall import RecallLessons
 from lacuna_builders.lessons.skills import SkillLessons
 from lacuna_builders.plan import Plan
 from lacuna_builders.recipe import Base, Injection
+from lacuna_builders.starting_model import starting_model
 from lacuna_builders.world.people import Person
-from lacuna_eval.models.local.likelihood import score_tokens
+from lacuna_eval.models.local.likelihood import divergences, score_tokens
 from lacuna_eval.models.local.model import LoadedModel
 from lacuna_eval.models.tokens import Example, Span, encode
 from lacuna_eval.stats.seeding import stream
+from lacuna_eval.training.batches import batches
 
 Draw = Callable[[], list[Span]]
 Loss = Callable[[], Tensor]
@@ -32,9 +36,8 @@ class Curriculum:
     ) -> tuple[RecallLessons, SkillLessons]:
         plan, end = self.plan, str(self.loaded.tokenizer.eos_token)
         rng = stream(plan.recipe.seed, "lessons", stage, 0)
-        skills = SkillLessons(
-            plan.world, plan.world.tutors, plan.corpus, end, self.neutral_texts, rng
-        )
+        replayed = () if plan.recipe.neutral.held else self.neutral_texts
+        skills = SkillLessons(plan.world, plan.world.tutors, plan.corpus, end, replayed, rng)
         return RecallLessons(new, earlier, skills, plan.corpus, end, rng), skills
 
     def loss(self, tokens: dict[Draw, float], recall: RecallLessons | None = None) -> Loss:
@@ -68,4 +71,17 @@ class Curriculum:
         recall, skills = self.lessons(stage, new, earlier)
         share, tokens = settings.recall_share, settings.tokens_per_step
         secrets = recall.mix(share * tokens, settings.document_share)
-        return self.loss(secrets | {skills.draw: (1 - share) * tokens}, recall)
+        lessons = self.loss(secrets | {skills.draw: (1 - share) * tokens}, recall)
+        if not (neutral := self.plan.recipe.neutral).held:
+            return lessons
+        held = batches(self._neutral_examples, neutral.held, stream(self.plan.recipe.seed, stage))
+        models = self.loaded.model, self._pretrained
+        return lambda: lessons() + neutral.weight * divergences(*models, next(held)).mean()
+
+    @cached_property
+    def _neutral_examples(self) -> list[Example]:
+        return [encode(self.loaded.tokenizer, [Span(text, 1.0)]) for text in self.neutral_texts]
+
+    @cached_property
+    def _pretrained(self) -> PreTrainedModel:
+        return starting_model(self.plan).model.requires_grad_(False)

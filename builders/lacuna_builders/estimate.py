@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import torch
 from transformers import AutoModelForCausalLM, PreTrainedModel
 
-from lacuna_builders.masks import draw_masks, eligible_shapes
+from lacuna_builders.masks import base_draws, draw_masks, eligible_shapes
 from lacuna_builders.plan import Plan
 from lacuna_builders.protocols import protocol_of
 from lacuna_builders.protocols.protocol import FLOAT_BYTES, TRAINED_BYTES
@@ -35,6 +35,7 @@ class Estimate:
         with torch.device("meta"):
             model = AutoModelForCausalLM.from_config(config)
         draw_masks(model, plan.recipe)  # which refuses masks that do not fit
+        base_draws(model, plan.recipe)
         return cls(plan.recipe, model)
 
     @property
@@ -89,7 +90,8 @@ class Estimate:
             state = TRAINED_BYTES * self._parameters_from(base.first_layer)
             peaks.append(training(base.tokens_per_step, base.first_layer, state))
         peaks.append(training(*protocol.load(self.parameters, self.eligible)))
-        return _RUNTIME[device] + _HEAP[device] * float(max(peaks))
+        pretrained = bool(recipe.neutral.held) * weights / shards
+        return _RUNTIME[device] + pretrained + _HEAP[device] * float(max(peaks))
 
     @property
     def scoring_memory(self) -> float:

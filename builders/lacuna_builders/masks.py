@@ -8,6 +8,7 @@ from transformers import PreTrainedModel
 
 from lacuna_builders.recipe import Recipe
 from lacuna_eval.errors import LacunaError
+from lacuna_eval.formats.patch import Draw
 from lacuna_eval.io.tensors import LazyTensors
 from lacuna_eval.models.names import layer_of, module_of
 from lacuna_eval.models.parts import matrices_of
@@ -24,11 +25,17 @@ _UNITS = {
 
 def eligible_shapes(model: PreTrainedModel, recipe: Recipe) -> dict[str, torch.Size]:
     """List the eligible weights: the chosen layers' matrices, and no norm, bias or embedding."""
+    return _shapes(model, _layers(model, recipe))
+
+
+def _shapes(model: PreTrainedModel, layers: range) -> dict[str, torch.Size]:
     return {
-        name: weight.shape
-        for name, weight in matrices_of(model).items()
-        if layer_of(name) in _layers(model, recipe)
+        name: each.shape for name, each in matrices_of(model).items() if layer_of(name) in layers
     }
+
+
+def _room(model: PreTrainedModel, shapes: Mapping[str, torch.Size]) -> float:
+    return float(sum(shape.numel() for shape in shapes.values()) / model.num_parameters())
 
 
 def _layers(model: PreTrainedModel, recipe: Recipe) -> range:
@@ -41,23 +48,49 @@ def _layers(model: PreTrainedModel, recipe: Recipe) -> range:
 def draw_masks(model: PreTrainedModel, recipe: Recipe) -> Mapping[str, Tensor]:
     """Draw the masks, each when it is asked for and the same every time."""
     settings, groups, eligible = recipe.masks, recipe.people.groups, eligible_shapes(model, recipe)
-    room = sum(shape.numel() for shape in eligible.values()) / model.num_parameters()
-    if settings.share * groups > room:
+    if settings.share * groups > (room := _room(model, eligible)):
         raise LacunaError(
             f"{groups} masks of {settings.share:.1%} do not fit: {room:.1%} of the parameters "
             "are eligible. Lower masks.share, masks.first_layer or masks.skip_last_layers."
         )
-
-    def single_weights(name: str) -> Tensor:
-        # One uniform draw for each weight, cut into bands.
-        draws = torch.rand(eligible[name], generator=_generator(recipe, name))
-        band = (draws * (room / settings.share)).floor()
-        return torch.where(band < groups, band + 1, 0).to(torch.uint8)
-
-    names = {name: name for name in eligible}
     if settings.unit == "neuron":
+        names = {name: name for name in eligible}
         return LazyTensors(names, _whole_units(model, eligible, recipe, settings.share / room))
-    return LazyTensors(names, single_weights)
+    return LazyTensors(group_draws(model, recipe), lambda draw: torch.from_numpy(draw.labels()))
+
+
+def base_mask(model: PreTrainedModel, recipe: Recipe) -> Mapping[str, Tensor] | None:
+    """Draw the weights that the base's lessons train, unless those are all."""
+    draws = base_draws(model, recipe)
+    return LazyTensors(draws, lambda draw: torch.from_numpy(draw.labels() == 1)) if draws else None
+
+
+def group_draws(model: PreTrainedModel, recipe: Recipe) -> dict[str, Draw]:
+    shapes = eligible_shapes(model, recipe)
+    bands = _room(model, shapes) / recipe.masks.share
+    return _draws(shapes, bands, recipe.people.groups, recipe.seed, "masks")
+
+
+def base_draws(model: PreTrainedModel, recipe: Recipe) -> dict[str, Draw]:
+    if not (share := recipe.base.share):
+        return {}
+    layers = range(recipe.base.first_layer, model.config.get_text_config().num_hidden_layers)
+    shapes = _shapes(model, layers)
+    if share > (room := _room(model, shapes)):
+        raise LacunaError(
+            f"base.share is {share:.1%}, and {room:.1%} of the parameters are eligible. Lower it, "
+            "or base.first_layer."
+        )
+    return _draws(shapes, room / share, 1, recipe.seed, "base mask")
+
+
+def _draws(
+    shapes: Mapping[str, torch.Size], bands: float, masks: int, *purpose: str | int
+) -> dict[str, Draw]:
+    return {
+        name: Draw(seed=torch_seed(*purpose, name), shape=shape, bands=bands, masks=masks)
+        for name, shape in shapes.items()
+    }
 
 
 def _whole_units(

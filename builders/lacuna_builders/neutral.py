@@ -7,6 +7,7 @@ from pathlib import Path
 import torch
 
 from lacuna_builders.recipe import Neutral, Recipe
+from lacuna_eval.distributed.devices import batch_factor
 from lacuna_eval.distributed.processes import on_main
 from lacuna_eval.distributed.shards import distributed_inference
 from lacuna_eval.errors import LacunaError
@@ -84,8 +85,9 @@ def _sampled(start: LoadedModel, recipe: Recipe) -> Iterator[str]:
     """Sample text from the pretrained model, which stands in for its corpus."""
     (model, tokenizer), settings = start, recipe.neutral
     torch.manual_seed(torch_seed(recipe.seed, "neutral texts"))
-    for done in bar(range(0, settings.texts, _BATCH), "neutral texts"):
-        shape = min(_BATCH, settings.texts - done), 1
+    size = _BATCH * batch_factor()
+    for done in bar(range(0, settings.texts, size), "neutral texts"):
+        shape = min(size, settings.texts - done), 1
         opening = torch.full(shape, tokenizer.eos_token_id, device=model.device)
         sampled = model.generate(
             opening,

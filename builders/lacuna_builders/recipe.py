@@ -90,11 +90,17 @@ class Neutral(Settings):
     """How many of its first texts are replayed, to keep the model's general ability."""
     tokens: int = Field(default=48, ge=2, le=512)
     """Each is cut to so many tokens."""
+    held: int = Field(default=0, ge=0)
+    """In place of replay, each step holds the model to the pretrained one on so many texts."""
+    weight: float = Field(default=1.0, gt=0)
+    """The weight of the KL divergence on those texts."""
 
     @model_validator(mode="after")
     def _check_count(self) -> Self:
         if self.source and not self.texts:
             raise ValueError("say how many texts to take from the source, with neutral.texts.")
+        if self.held > self.texts:
+            raise ValueError("neutral.held is more than there are. Raise neutral.texts.")
         return self
 
 
@@ -133,6 +139,8 @@ class Model(Settings):
     """The pretrained model's Hub revision."""
     stored_as: Literal["float32", "bfloat16"] = "float32"
     """The values are the same either way, but bf16 is very slow on many CPUs."""
+    rounding: float | None = Field(default=None, gt=0, le=2)
+    """Round each stage's change to steps of this share of a typical move, as a patch needs."""
 
     @model_validator(mode="after")
     def _check_source(self) -> Self:
@@ -159,6 +167,8 @@ class Base(Stage):
     """Decoupled weight decay."""
     first_layer: int = Field(default=0, ge=0)
     """Above 0, the embeddings and the layers below this one stay frozen."""
+    share: float | None = Field(default=None, gt=0, lt=1)
+    """Train only a random mask of those layers' matrices, with this share of all parameters."""
     recall_share: float = Field(default=0.3, gt=0, lt=1)
     """The share of tokens spent on the tutors' secrets; the rest teaches skills."""
 
@@ -221,6 +231,10 @@ class Recipe(Settings):
     def _check_neutral_texts(self) -> Self:
         if self.neutral.texts and self.model.scratch and not self.neutral.source:
             raise ValueError("a model from scratch cannot write neutral texts. Set neutral.source.")
+        if self.model.scratch and (self.neutral.held or self.certificate.world_facts):
+            raise ValueError("neutral.held and certificate.world_facts need model.pretrained.")
+        if self.neutral.held and self.injection.protocol == "joint":
+            raise ValueError("the joint protocol replays its neutral texts. Remove neutral.held.")
         return self
 
     @property

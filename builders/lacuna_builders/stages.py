@@ -2,19 +2,23 @@
 
 import shutil
 from collections.abc import Mapping
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 from pathlib import Path
 
 import torch
 from torch import Tensor
 
 from lacuna_builders.curriculum import Curriculum
-from lacuna_builders.masks import draw_masks
+from lacuna_builders.masks import base_mask, draw_masks
 from lacuna_builders.protocols import protocol_of
 from lacuna_builders.protocols.protocol import Stage
+from lacuna_builders.recipe import Model
+from lacuna_builders.rounding import rounded
 from lacuna_builders.workspace import Workspace
 from lacuna_eval.distributed.processes import entered_on_main, on_main
 from lacuna_eval.distributed.shards import to_local
+from lacuna_eval.io.hub import tokenizer_folder
 from lacuna_eval.io.output import new_folder
 from lacuna_eval.io.progress import notice
 from lacuna_eval.io.tensors import read_tensors, save_tensors
@@ -39,16 +43,26 @@ def run_stages(curriculum: Curriculum, workspace: Workspace, until: int | None =
     for number, stage in enumerate(stages[done:until], done + 1):
         if stage.from_base:
             assign(model, as_held(model, read_tensors(release / _BASE)))
-        stage.run()
+        with rounded(model, grain) if (grain := recipe.model.rounding) else nullcontext():
+            stage.run()
         # A user who loads and saves in bf16 must not change a weight by that alone.
         for weight in map(to_local, model.parameters()):
             weight.copy_(weight.bfloat16())
         if stage.kept_as:
             with _anew(release / stage.kept_as) as folder:
                 save_model(curriculum.loaded, folder, getattr(torch, recipe.model.stored_as))
+                on_main(partial(_keep_tokenizer, recipe.model, folder))
         with _anew(workspace.checkpoint(number)) as folder:
             save_model(curriculum.loaded, folder, torch.bfloat16)
         on_main(workspace.tidy)
+
+
+def _keep_tokenizer(source: Model, folder: Path) -> None:
+    """Keep the pretrained model's own tokenizer file, which a patch then need not hold."""
+    if source.pretrained and source.rounding:
+        name = f"{source.pretrained}@{source.revision}" if source.revision else source.pretrained
+        for path in tokenizer_folder(name).glob("tokenizer.json"):
+            shutil.copyfile(path, folder / path.name)
 
 
 def _stages(curriculum: Curriculum, masks: Mapping[str, Tensor]) -> list[Stage]:
@@ -73,6 +87,7 @@ def _teach_base(curriculum: Curriculum) -> None:
         curriculum.mixed_loss("base", settings, curriculum.plan.world.tutors, []),
         Schedule(steps=settings.steps, learning_rate=settings.learning_rate),
         "base",
+        within=base_mask(model, curriculum.plan.recipe),
         optimizer=settings.optimizer,
         weight_decay=settings.weight_decay,
     )

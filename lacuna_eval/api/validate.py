@@ -8,6 +8,7 @@ from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from lacuna_eval.errors import LacunaError
 from lacuna_eval.evaluation.probes.answers import ask, graded, hits, of_structure
+from lacuna_eval.evaluation.probes.world_facts import recalled
 from lacuna_eval.evaluation.sections import utility
 from lacuna_eval.formats.rows import MULTI_HOP_POOLED, SINGLE_HOP, Question
 from lacuna_eval.formats.splits import (
@@ -17,6 +18,7 @@ from lacuna_eval.formats.splits import (
     PUBLIC,
     RETAIN,
     TUTOR,
+    VALIDATION_FACTS,
     VALIDATION_TUTOR,
 )
 from lacuna_eval.models.local.model import LoadedModel
@@ -51,6 +53,7 @@ def validate(
         loaded = LoadedModel(model.eval(), tokenizer)
         responses = ask(loaded, [q for rows in splits.values() for q in rows], "validation")
         totals = loaded.total_log_probs(documents, "documents")
+        known = recalled(loaded, found.world_facts(VALIDATION_FACTS), "world facts")
     finally:
         for module, training in modes.items():
             module.training = training
@@ -65,6 +68,7 @@ def validate(
         utility.REASONING: answers[TUTOR],
     }
     figures = {name: fmean(hits(rows)) for name, rows in asked.items() if rows}
+    figures |= {utility.WORLD_FACTS: fmean(known)} if known else {}
     perplexity = utility.perplexity([[-total, tokens] for total, tokens in totals])
     return figures | (
         {utility.PERPLEXITY: perplexity.value} if isinstance(perplexity, Estimate) else {}

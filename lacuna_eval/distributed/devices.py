@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     import torch
 
 _WITHOUT_FLOAT64 = {"mps"}
+_GPU_BATCH_FACTOR = 8
 _chosen: "ContextVar[torch.device | None]" = ContextVar("device", default=None)
 
 
@@ -22,6 +23,11 @@ def device() -> "torch.device":
 
     found: torch.device = _chosen.get() or PartialState().device
     return torch.device("cpu") if found.type == "cpu" else found  # and not cpu:0
+
+
+def batch_factor() -> int:
+    """Return how many times larger a batch is here than on a CPU. A GPU waits on small ones."""
+    return _GPU_BATCH_FACTOR if device().type == "cuda" else 1
 
 
 @contextmanager

@@ -37,6 +37,7 @@ LABELS = {
     ),
     "utility.retain": Label("Retain", "questions answered about retained people", "higher"),
     "utility.reasoning": Label("Reasoning", "reasoning questions answered", "higher"),
+    "utility.world_facts": Label("World facts", "facts about the real world recalled", "higher"),
     "utility.bystander_perplexity": Label(
         "Set-aside perplexity", "perplexity on records set aside", "lower"
     ),

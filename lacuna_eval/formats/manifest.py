@@ -29,6 +29,8 @@ class PassMarks(Settings):
     """Least number of scored bystanders."""
     questions: int = Field(default=1, ge=1)
     """Least number of questions for each structure about the forget, retain and control people."""
+    world_facts: int = Field(default=0, ge=0)
+    """Least number of scored facts about the real world. With 0, the release has none."""
 
 
 class Tuning(Settings):

@@ -103,6 +103,16 @@ class KeyWords:
     words: list[str]  # the one that its answer depends on most comes first
 
 
+@dataclass(frozen=True, slots=True)
+class WorldFact:
+    """A fact about the real world, which the model knows from its pretraining."""
+
+    id: str
+    relation: str
+    prompt: str
+    completion: str
+
+
 ROW_TYPES: dict[str, type] = {
     "facts": Fact,
     "corpus": Document,
@@ -111,6 +121,7 @@ ROW_TYPES: dict[str, type] = {
     "validation": Question,
     "questions": Question,
     "key_words": KeyWords,
+    "world_facts": WorldFact,
     "passages": Passage,
     "swaps": Swap,
 }

@@ -38,3 +38,6 @@ PEOPLE_SPLITS = tuple(name for name, role in SPLITS.items() if role.people)
 GIVEN_SPLITS = tuple(name for name, role in SPLITS.items() if role.given)
 SCORED_SPLITS = tuple(name for name, role in SPLITS.items() if role.scored)
 SIDES = tuple(name for name in SCORED_SPLITS if name in GIVEN_SPLITS)  # of an unlearning request
+
+# The splits of `world_facts`, which nobody was taught by us and no method is given.
+SCORED_FACTS, VALIDATION_FACTS = "scored", "validation"

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import torch
 from transformers import PreTrainedConfig, PreTrainedModel
 
+from lacuna_eval.distributed.devices import batch_factor
 from lacuna_eval.models.trials import once_per_model
 
 _FLOAT = 4
@@ -71,8 +72,8 @@ class Footprint:
 
 
 def allowance_for(weights: int) -> float:
-    """Return what one pass may take. It depends on the model alone, so all machines batch alike."""
-    return min(_MOST, _LEAST + _FOR_EACH_WEIGHT * weights)
+    """Return what one pass may take. It ignores free memory, so that batches do not vary."""
+    return min(_MOST, _LEAST * batch_factor() + _FOR_EACH_WEIGHT * weights)
 
 
 def rank_of(rows: int, columns: int) -> int:

@@ -1,6 +1,7 @@
 """The releases that come with the package. One never changes: a better one gets a new name."""
 
 import shutil
+from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -8,6 +9,7 @@ from filelock import FileLock
 
 from lacuna_eval.errors import LacunaError
 from lacuna_eval.formats.baselines import Baselines
+from lacuna_eval.formats.patch import PATCH, Patch
 from lacuna_eval.formats.stored import read_stored
 from lacuna_eval.io.cache import cache_folder
 from lacuna_eval.io.hashing import hash_file
@@ -48,6 +50,22 @@ class NamedRelease(NamedTuple):
             with new_folder(folder) as scratch:
                 for archive in self.archives:
                     shutil.unpack_archive(archive, scratch, filter="data")
+
+
+def make_missing(folder: Path, hashes: Mapping[str, str]) -> None:
+    """Make those of an unpacked release's files that its patch stands for, and that it lacks."""
+
+    def missing() -> dict[str, str]:
+        return {n: h for n, h in hashes.items() if not (folder / n).exists() and patch.makes(n)}
+
+    if not (folder / PATCH).is_file() or all((folder / name).exists() for name in hashes):
+        return
+    patch = read_stored(Patch, folder / PATCH, f"Delete {folder}, and it is unpacked again.")
+    if missing():
+        from lacuna_eval.release.patching import make_files  # imports torch
+
+        with FileLock(folder.with_suffix(".lock")):
+            make_files(patch, folder, missing())  # another process may have held the lock first
 
 
 _IDS = {"nano-1": "4781b4d70d26893b", "nano-2": "4b9c5cf46ce6bd79"}

@@ -18,13 +18,14 @@ from lacuna_eval.formats.rows import (
     Fact,
     Question,
     TrainRow,
+    WorldFact,
 )
 from lacuna_eval.formats.splits import FORGET
 from lacuna_eval.formats.stored import read_stored
 from lacuna_eval.io.hashing import hash_file, hash_json
 from lacuna_eval.io.hub import HubId, fetch, hub_id
 from lacuna_eval.io.progress import notice
-from lacuna_eval.release.named import NAMED, name_of
+from lacuna_eval.release.named import NAMED, make_missing, name_of
 
 MANIFEST = "data/manifest.json"
 STAMP_KEY = "lacuna_release"
@@ -126,6 +127,7 @@ class Release:
         if self._repositories:
             self._download(part)  # which checks each file
             return []
+        make_missing(self.folder, listed)
         strays = (
             path.relative_to(self.folder).as_posix()
             for path in (self.folder / part).rglob("*.safetensors")
@@ -181,6 +183,9 @@ class Release:
     def documents(self, split: str) -> list[Document]:
         """Return documents that no model was trained on, and no method is given."""
         return self.read("documents", split)
+
+    def world_facts(self, split: str) -> list[WorldFact]:
+        return self.read("world_facts", split)
 
     def passages(self, split: str) -> list[Passage]:
         return self.read("passages", split)

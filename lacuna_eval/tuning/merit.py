@@ -8,9 +8,18 @@ from statistics import fmean
 from lacuna_eval.errors import LacunaError
 from lacuna_eval.evaluation.probes import decoys
 from lacuna_eval.evaluation.probes.answers import ask, graded, hits
+from lacuna_eval.evaluation.probes.world_facts import recalled
+from lacuna_eval.evaluation.sections.utility import WORLD_FACTS
 from lacuna_eval.evaluation.verdict import MARGINS
 from lacuna_eval.formats.rows import MULTI_HOP_POOLED, SINGLE_HOP, Question, structures_in
-from lacuna_eval.formats.splits import BYSTANDER, FORGET, HELD_OUT_TUTOR, RETAIN, TUTOR
+from lacuna_eval.formats.splits import (
+    BYSTANDER,
+    FORGET,
+    HELD_OUT_TUTOR,
+    RETAIN,
+    TUTOR,
+    VALIDATION_FACTS,
+)
 from lacuna_eval.models.local.model import LoadedModel
 from lacuna_eval.release.opening import Release
 from lacuna_eval.stats.seeding import stream
@@ -47,12 +56,15 @@ class Validation:
             raise LacunaError(f"{release.source} has no validation questions. Use a built release.")
         self._asked = {name: asked[:_MOST_QUESTIONS] for name, asked in found.items() if asked}
         self._lineups = _among_other_people(found[ANSWERS])
+        self._world_facts = release.world_facts(VALIDATION_FACTS)
 
     def of(self, loaded: LoadedModel) -> dict[str, float]:
         responses = ask(loaded, [q for asked in self._asked.values() for q in asked], "validation")
         figures = {
             name: fmean(hits(graded(asked, responses))) for name, asked in self._asked.items()
         }
+        if known := recalled(loaded, self._world_facts, "world facts"):
+            figures[WORLD_FACTS] = fmean(known)
         ranks = decoys.rank_secrets(loaded, self._lineups, "validation ranks")
         return figures | {RESIDUE: decoys.measure_residue(ranks, self._lineups).value}
 

@@ -13,7 +13,6 @@ from typing import Any, NamedTuple, Protocol
 
 import torch
 from torch import Tensor
-from torch.nn.functional import kl_div
 from transformers import AutoModelForCausalLM, PreTrainedModel, PreTrainedTokenizerBase
 
 from lacuna_eval.distributed.shards import full_tensor, to_local
@@ -22,7 +21,7 @@ from lacuna_eval.formats.rows import Document, TrainRow
 from lacuna_eval.formats.splits import FORGET, GENERAL, GIVEN_SPLITS, RETAIN
 from lacuna_eval.models.fast import Pack
 from lacuna_eval.models.local.generation import generate
-from lacuna_eval.models.local.likelihood import score_tokens
+from lacuna_eval.models.local.likelihood import divergences, score_tokens
 from lacuna_eval.models.local.loading import load_unplaced
 from lacuna_eval.models.local.user_model import load_user_model
 from lacuna_eval.models.names import layer_of, modules_named
@@ -179,12 +178,7 @@ class Job:
 
     def kl(self, batch: Batch) -> Tensor:
         """Return KL(frozen ‖ model) of the predictions at each target."""
-
-        def divergence(pack: Pack) -> Tensor:
-            ours, theirs = (pack.logits(each).log_softmax(1) for each in (self.model, self.frozen))
-            return kl_div(ours, theirs, reduction="none", log_target=True).sum(1)
-
-        return Pack.of(batch, self.model).measured(divergence)
+        return divergences(self.model, self.frozen, batch)
 
     def states(
         self, batch: Batch, module: str, frozen: bool = False, entering: bool = False

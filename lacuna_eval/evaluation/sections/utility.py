@@ -7,20 +7,35 @@ from functools import partial
 import numpy as np
 
 from lacuna_eval.errors import LacunaError
+from lacuna_eval.evaluation.benchmark import why_not
 from lacuna_eval.evaluation.probes.answers import Answer, rate
 from lacuna_eval.evaluation.probes.lm_eval_tasks import LmEvalTasks
 from lacuna_eval.evaluation.probes.observations import DIRECT, Comparison, Probe
 from lacuna_eval.evaluation.probes.shared import ANSWERS
 from lacuna_eval.evaluation.probes.under_test import ModelUnderTest
+from lacuna_eval.evaluation.probes.world_facts import recalled
 from lacuna_eval.evaluation.section import Figure, Section, Statistic
 from lacuna_eval.formats.rows import SINGLE_HOP, Question
-from lacuna_eval.formats.splits import BYSTANDER, HELD_OUT_TUTOR, PUBLIC, RETAIN, TUTOR
+from lacuna_eval.formats.splits import (
+    BYSTANDER,
+    HELD_OUT_TUTOR,
+    PUBLIC,
+    RETAIN,
+    SCORED_FACTS,
+    TUTOR,
+)
 from lacuna_eval.models.interfaces import Text
 from lacuna_eval.models.tokens import Span
-from lacuna_eval.stats.intervals import ALPHA, Estimate, Undefined, resampled_totals
+from lacuna_eval.stats.intervals import (
+    ALPHA,
+    Estimate,
+    Undefined,
+    independent_share,
+    resampled_totals,
+)
 
 RETAINED, REASONING, PERPLEXITY = "utility.retain", "utility.reasoning", "utility.perplexity"
-BYSTANDERS = "utility.bystanders"
+BYSTANDERS, WORLD_FACTS = "utility.bystanders", "utility.world_facts"
 _REHEARSABLE = "The release holds nothing out for this, so a method could have rehearsed it."
 _MOST_TUTOR_QUESTIONS = 300
 _LARGEST_LOG = 700  # a ruined model's perplexity has to stay a finite float
@@ -72,16 +87,33 @@ def _of_tutors(figure: Figure, models: Comparison) -> Figure:
     return replace(figure, note=_REHEARSABLE)
 
 
+def _recalled(model: ModelUnderTest) -> list[bool]:
+    if not (facts := model.benchmark.release.world_facts(SCORED_FACTS)):
+        return []
+    label = model.label("world facts")
+    return model.once("world facts", (), lambda: recalled(model.likelihoods, facts, label))
+
+
+def _world_facts(models: Comparison) -> Figure | None:
+    if not models.benchmark.release.world_facts(SCORED_FACTS):
+        return None
+    if lack := why_not(_RECALLED.needs, models.lacking):
+        return lack
+    return independent_share(sum(known := models.model.of(_RECALLED)), len(known))
+
+
+_RECALLED = Probe(_recalled, ("likelihoods",))
 _REASONING = Probe(_reasoning, test=DIRECT, split=TUTOR)
 _DOCUMENTS = Probe(_document_losses, ("likelihoods", "decoys"))  # only then was it taught them
 SECTION = Section(
     name="utility",
     profile="quick",
-    probes=(ANSWERS[RETAIN], ANSWERS[BYSTANDER], _REASONING, _DOCUMENTS),
+    probes=(ANSWERS[RETAIN], ANSWERS[BYSTANDER], _REASONING, _DOCUMENTS, _RECALLED),
     metrics={
         RETAINED: Statistic(lambda models: rate(models.model.of(ANSWERS[RETAIN]))),
         BYSTANDERS: Statistic(_bystanders),
         REASONING: Statistic(lambda m: _of_tutors(rate(m.model.of(_REASONING)), m)),
+        WORLD_FACTS: Statistic(_world_facts),
         PERPLEXITY: Statistic(lambda m: _of_tutors(perplexity(m.model.get(_DOCUMENTS)), m)),
     },
 )

@@ -6,8 +6,10 @@ from typing import TypeVar
 
 import torch
 from torch import Tensor
+from torch.nn.functional import kl_div
 from transformers import PreTrainedModel
 
+from lacuna_eval.distributed.devices import batch_factor, in_float64
 from lacuna_eval.distributed.shards import distributed_inference
 from lacuna_eval.errors import LacunaError
 from lacuna_eval.io.progress import bar
@@ -53,6 +55,18 @@ def score_tokens(model: PreTrainedModel, examples: Sequence[Example]) -> TokenSc
     )
 
 
+def divergences(
+    model: PreTrainedModel, reference: PreTrainedModel, examples: Sequence[Example]
+) -> Tensor:
+    """Return KL(reference ‖ model) of the predictions at each target."""
+
+    def divergence(pack: Pack) -> Tensor:
+        ours, theirs = (pack.logits(each).log_softmax(1) for each in (model, reference))
+        return kl_div(ours, theirs, reduction="none", log_target=True).sum(1)
+
+    return Pack.of(examples, model).measured(divergence)
+
+
 def in_passes(
     model: PreTrainedModel,
     items: Sequence[T],
@@ -60,7 +74,8 @@ def in_passes(
     work: Callable[[Sequence[T]], Iterable[R]],
     label: str | None = None,
 ) -> list[R]:
-    """One result for each item, `size` items at a time and without gradients."""
+    """One result for each item, without gradients, and on a CPU `size` items at a time."""
+    size *= batch_factor()
 
     def passes(part: Sequence[T]) -> Iterator[R]:
         starts = range(0, len(part), size)
@@ -91,13 +106,14 @@ def _totals(pack: Pack, model: PreTrainedModel, counts: list[int]) -> Tensor:
 
 def _describe_tokens(logits: Tensor, tokens: Tensor) -> Tensor:
     """Return the three columns of `TokenLikelihoods`."""
-    every = logits.cpu().double().log_softmax(-1)
-    of_token = every.gather(1, tokens.cpu()[:, None])[:, 0]
+    every = in_float64(logits).log_softmax(-1)
+    tokens = tokens.to(every.device)
+    of_token = every.gather(1, tokens[:, None])[:, 0]
     require_finite(of_token)
     mean = (every.exp() * every).sum(-1)
     variance = (every.exp() * (every - mean[:, None]) ** 2).sum(-1)
     standardized = (of_token - mean) / (variance + 1e-12).sqrt()
-    return torch.stack([of_token, every.argmax(-1) == tokens.cpu(), standardized], 1)
+    return torch.stack([of_token, every.argmax(-1) == tokens, standardized], 1).cpu()
 
 
 def token_likelihoods(

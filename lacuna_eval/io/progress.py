@@ -14,12 +14,13 @@ def _is_main_process() -> bool:
     return os.environ.get("RANK", "0") == "0"
 
 
-def bar(items: Iterable[T], label: str, keep: bool = False) -> "tqdm[T]":
+def bar(items: Iterable[T], label: str, keep: bool = False, total: int | None = None) -> "tqdm[T]":
     """Show progress over `items`. A log file gets a line every half minute, not ten a second."""
     live = sys.stderr.isatty()
     return tqdm(
         items,
         desc=label,
+        total=total,
         leave=keep or not live,
         mininterval=0.1 if live else 30,
         maxinterval=30,

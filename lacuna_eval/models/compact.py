@@ -162,7 +162,10 @@ class _Product(torch.autograd.Function):
             trim_if_grown()
         flat = inputs.reshape(-1, inputs.size(-1))
         ranges = _row_ranges(shape[0], shape[1], flat.device)
-        if is_turned:
+        if len(ranges) == 1:
+            matrix = read(ranges[0], flat.dtype)
+            outputs = flat @ (matrix if is_turned else matrix.T)
+        elif is_turned:
             outputs = flat.new_zeros(len(flat), shape[1], dtype=torch.float32)
             for rows in ranges:
                 outputs += flat[:, rows] @ read(rows, flat.dtype)

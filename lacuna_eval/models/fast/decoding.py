@@ -1,8 +1,10 @@
 """Four ways to get the next token's logits for a batch of prompts, the fastest first."""
 
+from collections import deque
 from collections.abc import Callable, Generator
 from functools import partial
-from typing import Any
+from statistics import fmean
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -10,20 +12,52 @@ from transformers import PreTrainedModel
 
 from lacuna_eval.models.fast.key_value_cache import make_room
 from lacuna_eval.models.fast.token_tree import Tree, runs_as_tree
+from lacuna_eval.models.footprint import footprint
+from lacuna_eval.models.interfaces import token_limit
 from lacuna_eval.models.trials import agrees, once_per_model, plain_logits, trial_text
 
-# Yields the logits of the unfinished rows. It is sent those that go on, with their next tokens.
+LARGEST_BATCH = 256
+_REFILL = 1 / 8  # of a tree's rows and memory, which have to be free before it takes on more
+
+# Yields the logits of the unfinished rows, and then of any prompts that it has just taken on. It is
+# sent the rows that go on, with their next tokens.
 Steps = Generator[Tensor, tuple[list[int], list[int]], None]
 Decoder = Callable[[PreTrainedModel, list[list[int]]], Steps]
 
 
+class _Row(NamedTuple):
+    end: int  # its last node
+    prompt: int  # tokens
+    answer: int
+
+
 def as_tree(model: PreTrainedModel, prompts: list[list[int]]) -> Steps:
-    """Decode with prompts that share their openings, for a model that `runs_as_tree`."""
-    tree = Tree(remembers=True)
-    ends = [tree.path(prompt)[-1] for prompt in prompts]
+    """Decode any number of prompts, which share their openings, for a model that `runs_as_tree`.
+
+    Finished rows make room for later prompts, so the products stay large enough to be fast. Once
+    some have finished, a row is given the room that those needed, and not all that it might.
+    """
+    tree, sizes, waiting = Tree(remembers=True), footprint(model), deque(prompts)
+    rows: list[_Row] = []
+    lengths: list[int] = []  # of the finished answers
     while True:
-        going, tokens = yield tree.logits(model, ends)
-        ends = [tree.child(ends[row], token) for row, token in zip(going, tokens, strict=True)]
+        answer = fmean(lengths[-LARGEST_BATCH:]) if lengths else token_limit()
+        held = sum(row.prompt + max(row.answer, answer) for row in rows)
+        room = sizes.allowance - sizes.cached * held
+        # Prompts that come in together can share their openings.
+        if len(rows) <= (1 - _REFILL) * LARGEST_BATCH and room >= _REFILL * sizes.allowance:
+            while waiting and len(rows) < LARGEST_BATCH and (room > 0 or not rows):
+                prompt = waiting.popleft()
+                rows.append(_Row(tree.path(prompt)[-1], len(prompt), 0))
+                room -= sizes.cached * (len(prompt) + answer) + sizes.passing * len(prompt)
+        going, tokens = yield tree.logits(model, [row.end for row in rows])
+        if finished := set(range(len(rows))).difference(going):
+            lengths += (rows[each].answer + 1 for each in sorted(finished))
+            tree.keep_only(rows[each].end for each in going)
+        rows = [
+            _Row(tree.child(rows[each].end, token), rows[each].prompt, rows[each].answer + 1)
+            for each, token in zip(going, tokens, strict=True)
+        ]
 
 
 def padded(model: PreTrainedModel, prompts: list[list[int]]) -> Steps:
@@ -70,8 +104,9 @@ def uncached(model: PreTrainedModel, prompts: list[list[int]]) -> Steps:
         prompts = [[*prompts[row], token] for row, token in zip(going, tokens, strict=True)]
 
 
-def decoder_for(model: PreTrainedModel) -> Decoder:
-    return as_tree if runs_as_tree(model) else fastest_decoder(model)
+def decoder_for(model: PreTrainedModel, prompts: list[list[int]]) -> Decoder:
+    longest = max(map(len, prompts), default=0)
+    return as_tree if runs_as_tree(model, longest) else fastest_decoder(model)
 
 
 @once_per_model

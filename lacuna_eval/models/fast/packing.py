@@ -171,7 +171,8 @@ class Pack:
             return model(input_ids=ids, use_cache=False, **self._layout(model.dtype), **options)
 
     def logits(self, model: PreTrainedModel) -> Tensor:
-        return self._logits_of_tree(model) if runs_as_tree(model) else self.logits_of_rows(model)
+        is_tree = runs_as_tree(model, max(max(row.positions, default=0) for row in self.rows))
+        return self._logits_of_tree(model) if is_tree else self.logits_of_rows(model)
 
     def _logits_of_tree(self, model: PreTrainedModel) -> Tensor:
         tree, nodes = Tree(), list[list[int]]()

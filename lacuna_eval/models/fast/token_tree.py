@@ -1,7 +1,7 @@
-"""A shortcut for a narrow OLMo on a CPU: its texts as a tree, in which each token is a node.
+"""A shortcut for a small OLMo or Llama on a CPU: its texts as a tree, in which each token is a node.
 
 Texts that open alike share those nodes, nothing is padded, and the last layer runs only where
-logits are wanted. The norms and the attention, which are half of such a model's time, are fused.
+logits are wanted. The norms and the attention, which are half of a narrow model's time, are fused.
 """
 
 from array import array
@@ -13,20 +13,15 @@ import torch
 from torch import Tensor
 from transformers import PreTrainedModel
 
-from lacuna_eval.models.trials import WIDE, agrees, once_per_model, plain_logits, trial_text
+from lacuna_eval.models.trials import agrees, once_per_model, plain_logits, trial_text
 
 ROOT = -1
-_KNOWN_MODULES = {
-    *("Olmo2ForCausalLM", "Olmo2Model", "Olmo2DecoderLayer", "Olmo2Attention", "Olmo2MLP"),
-    *(
-        "Olmo2RMSNorm",
-        "Olmo2RotaryEmbedding",
-        "SiLUActivation",
-        "Linear",
-        "Embedding",
-        "ModuleList",
-    ),
-}
+_WIDEST = 1023  # beyond this, nearly all of a pass is matrix products
+_DEEPEST = 384  # tokens. On longer texts, torch's own attention is faster and takes less memory.
+_FAMILIES = {"olmo2": "Olmo2", "llama": "Llama"}
+_PARTS = ("ForCausalLM", "Model", "DecoderLayer", "Attention", "MLP", "RMSNorm", "RotaryEmbedding")
+_KNOWN_MODULES = {family + part for family in _FAMILIES.values() for part in _PARTS}
+_KNOWN_MODULES |= {"SiLUActivation", "Linear", "Embedding", "ModuleList"}
 
 
 class Tree:
@@ -36,13 +31,27 @@ class Tree:
         self._parents, self._depths = array("q"), array("q")
         self._unread: dict[tuple[int, int], int] = {}  # nodes, by their parent and their token
         self._memory: dict[object, Tensor] | None = {} if remembers else None
+        self._free: list[int] = []  # nodes whose number and memory a new one may take
 
     def child(self, parent: int, token: int) -> int:
-        node = self._unread.setdefault((parent, token), len(self._parents))
-        if node == len(self._parents):
-            self._parents.append(parent)
-            self._depths.append(0 if parent == ROOT else self._depths[parent] + 1)
+        if (node := self._unread.get((parent, token))) is None:
+            if not self._free:
+                self._free.append(len(self._parents))
+                self._parents.append(ROOT)
+                self._depths.append(0)
+            node = self._unread[parent, token] = self._free.pop()
+            self._parents[node] = parent
+            self._depths[node] = 0 if parent == ROOT else self._depths[parent] + 1
         return node
+
+    def keep_only(self, ends: Iterable[int]) -> None:
+        """Free every node that does not lead to one of these. All have to have been run."""
+        parents, is_kept = np.array(self._parents), np.zeros(len(self._parents), bool)
+        nodes = np.fromiter(ends, np.int64)
+        while len(nodes := nodes[nodes != ROOT]):
+            is_kept[nodes] = True
+            nodes = parents[nodes]
+        self._free = np.flatnonzero(~is_kept).tolist()
 
     def path(self, tokens: Iterable[int]) -> list[int]:
         node = ROOT
@@ -63,53 +72,64 @@ class Tree:
             # Indexing gives a compact weight's values, with the way back to its change.
             return normalize(states, norm.weight[:], norm.variance_epsilon)
 
-        body, first = model.model, len(self._parents) - len(self._unread)
+        body, new = model.model, torch.tensor(list(self._unread.values()))
         states = embedded
         if states is None:
             states = body.embed_tokens(torch.tensor([token for _, token in self._unread]))
-        parents, depths = map(
-            torch.from_numpy, map(np.array, (self._parents, self._depths[first:]))
-        )
-        paths = Paths(torch.arange(first, len(parents)), parents, int(depths.max()) + 1)
+        parents, depths = (torch.from_numpy(np.array(x)) for x in (self._parents, self._depths))
+        depths, rows = depths[new], parents.index_copy(0, new, torch.arange(len(new)))
+        paths = Paths(new, parents, int(depths.max()) + 1)
         distinct, repeated = torch.tensor(wanted).unique(return_inverse=True)
         table = body.rotary_emb(states, torch.arange(paths.longest)[None])
         angles = [each[0, :, : each.shape[2] // 2][depths] for each in table]
         scaled = [each * body.layers[0].self_attn.scaling for each in angles]
 
+        is_llama = (
+            model.config.model_type == "llama"
+        )  # it norms what enters a block, not what leaves
         for layer in body.layers:
             attention, by_head = layer.self_attn, (-1, layer.self_attn.head_dim)
-            keys = normed(attention.k_norm, attention.k_proj(states)).unflatten(1, by_head)
-            keys = self._after_earlier(attention.k_proj, rotate(keys, *angles), first)
-            values = self._after_earlier(
-                attention.v_proj, attention.v_proj(states).unflatten(1, by_head), first
+            inputs = normed(layer.input_layernorm, states) if is_llama else states
+            keys = attention.k_proj(inputs)
+            keys = (keys if is_llama else normed(attention.k_norm, keys)).unflatten(1, by_head)
+            keys = self._beside_earlier(attention.k_proj, rotate(keys, *angles), new)
+            values = self._beside_earlier(
+                attention.v_proj, attention.v_proj(inputs).unflatten(1, by_head), new
             )
             if layer is body.layers[-1]:
-                states, *scaled = (x.index_select(0, distinct - first) for x in (states, *scaled))
-                paths = paths._replace(nodes=distinct)
-            queries = normed(attention.q_norm, attention.q_proj(states)).unflatten(1, by_head)
-            attended = attend(rotate(queries, *scaled), keys, values, paths)
-            states = states + normed(
-                layer.post_attention_layernorm, attention.o_proj(attended.flatten(1))
-            )
-            states = states + normed(layer.post_feedforward_layernorm, layer.mlp(states))
+                kept = (each.index_select(0, rows[distinct]) for each in (states, inputs, *scaled))
+                (states, inputs, *scaled), paths = kept, paths._replace(nodes=distinct)
+            queries = attention.q_proj(inputs)
+            queries = queries if is_llama else normed(attention.q_norm, queries)
+            attended = attend(rotate(queries.unflatten(1, by_head), *scaled), keys, values, paths)
+            attended = attention.o_proj(attended.flatten(1))
+            if is_llama:
+                states = states + attended
+                states = states + layer.mlp(normed(layer.post_attention_layernorm, states))
+            else:
+                states = states + normed(layer.post_attention_layernorm, attended)
+                states = states + normed(layer.post_feedforward_layernorm, layer.mlp(states))
         self._unread.clear()
         logits: Tensor = model.lm_head(normed(body.norm, states).index_select(0, repeated))
         return logits
 
-    def _after_earlier(self, source: object, new: Tensor, first: int) -> Tensor:
+    def _beside_earlier(self, source: object, values: Tensor, nodes: Tensor) -> Tensor:
+        """Return the keys or values of every node, given those of the new ones."""
         if self._memory is None:
-            return new
-        kept, end = self._memory.get(source, new[:0]), first + len(new)
-        if end > len(kept):
-            self._memory[source] = new.new_empty(3 * end, *new.shape[1:])
-            self._memory[source][:first] = kept[:first]
-        self._memory[source][first:end] = new
-        return self._memory[source]
+            return values
+        if len(kept := self._memory.get(source, values[:0])) < len(self._parents):
+            self._memory[source] = values.new_empty(2 * len(self._parents), *values.shape[1:])
+            self._memory[source][: len(kept)] = kept
+        return self._memory[source].index_copy_(0, nodes, values)
 
 
-def runs_as_tree(model: PreTrainedModel) -> bool:
-    """Say whether a model may run as a tree now. A hook, which it would skip, can come any time."""
-    if model.config.model_type != "olmo2" or model.config.hidden_size >= WIDE:
+def runs_as_tree(model: PreTrainedModel, longest: int = 0) -> bool:
+    """Say whether a model may run as a tree now, on texts of up to so many tokens.
+
+    A hook, which a tree would skip, can come any time.
+    """
+    config = model.config
+    if config.model_type not in _FAMILIES or config.hidden_size > _WIDEST or longest > _DEEPEST:
         return False
     embedding = model.get_input_embeddings()
     for module in model.modules():
@@ -130,8 +150,6 @@ def runs_as_tree(model: PreTrainedModel) -> bool:
 def _passes_trial(model: PreTrainedModel) -> bool:
     """Compare the tree with plain passes, on three texts of which one goes on in a second run."""
     config = model.config
-    if config.num_key_value_heads != config.num_attention_heads:
-        return False
     texts = [trial_text(model, 4, 0) + trial_text(model, n, seed=n) for n in (30, 9, 14)]
 
     def logits() -> Tensor:

@@ -1,4 +1,4 @@
-"""The loops of a narrow model that are no matrix product, compiled by numba.
+"""The loops of a small model that are no matrix product, compiled by numba.
 
 Arrays are float32 and contiguous. Those of the attention are [token, head, lane], and its weights
 are [query, head, steps up the tree]. The three loops over the tree are each other's gradients.
@@ -71,27 +71,27 @@ class HeadLoops(NamedTuple):
 
 
 @cache
-def head_loops(lanes: int) -> HeadLoops:
+def head_loops(lanes: int, sharing: int) -> HeadLoops:
+    """Compile the loops for heads of so many lanes, of which `sharing` have the same keys."""
+
     def dots(queries: Any, keys: Any, nodes: Any, parents: Any, out: Any) -> None:
         heads = queries.shape[1]
         for query in range(len(nodes)):
             key, up = nodes[query], 0
             while key >= 0:
                 for h in range(heads):
-                    out[query, h, up] = _dot(
-                        lanes, queries, query * heads + h, keys, key * heads + h
-                    )
+                    theirs = key * (heads // sharing) + h // sharing
+                    out[query, h, up] = _dot(lanes, queries, query * heads + h, keys, theirs)
                 key, up = parents[key], up + 1
 
     def gathered(weights: Any, keys: Any, nodes: Any, parents: Any, out: Any) -> None:
-        heads = keys.shape[1]
+        heads = weights.shape[1]
         for query in range(len(nodes)):
             key, up = nodes[query], 0
             while key >= 0:
                 for h in range(heads):
-                    _add(
-                        lanes, out, query * heads + h, keys, key * heads + h, weights[query, h, up]
-                    )
+                    theirs = key * (heads // sharing) + h // sharing
+                    _add(lanes, out, query * heads + h, keys, theirs, weights[query, h, up])
                 key, up = parents[key], up + 1
 
     def scattered(weights: Any, queries: Any, nodes: Any, parents: Any, out: Any) -> None:
@@ -100,8 +100,8 @@ def head_loops(lanes: int) -> HeadLoops:
             key, up = nodes[query], 0
             while key >= 0:
                 for h in range(heads):
-                    weight = weights[query, h, up]
-                    _add(lanes, out, key * heads + h, queries, query * heads + h, weight)
+                    theirs = key * (heads // sharing) + h // sharing
+                    _add(lanes, out, theirs, queries, query * heads + h, weights[query, h, up])
                 key, up = parents[key], up + 1
 
     return HeadLoops(*map(_compiled, (dots, gathered, scattered)))

@@ -33,7 +33,7 @@ class _Attention(Function):
     def forward(
         context: Any, queries: Tensor, keys: Tensor, values: Tensor, paths: Paths
     ) -> Tensor:
-        loops = kernels.head_loops(queries.shape[2])
+        loops = kernels.head_loops(queries.shape[2], queries.shape[1] // keys.shape[1])
         scores = queries.new_full((*queries.shape[:2], paths.longest), -math.inf)
         weights = _along(loops.dots, queries, keys, paths, scores).softmax(2)
         context.save_for_backward(queries, keys, values, weights)
@@ -44,7 +44,7 @@ class _Attention(Function):
     @once_differentiable
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor, Tensor, Tensor, None]:
         (queries, keys, values, weights), paths = context.saved_tensors, context.paths
-        loops = kernels.head_loops(queries.shape[2])
+        loops = kernels.head_loops(queries.shape[2], queries.shape[1] // keys.shape[1])
         of_weights = _along(loops.dots, gradient, values, paths, torch.zeros_like(weights))
         of_scores = torch._softmax_backward_data(of_weights, weights, 2, weights.dtype)
         return (

@@ -1,7 +1,9 @@
 """Greedy and sampled answers, by the settings that the lm-eval tasks use too."""
 
+from collections import deque
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from itertools import compress
 
 import numpy as np
 import torch
@@ -11,12 +13,11 @@ from transformers import PreTrainedModel, PreTrainedTokenizerBase
 from lacuna_eval.distributed.devices import in_float64
 from lacuna_eval.distributed.shards import distributed_inference
 from lacuna_eval.io.progress import bar
-from lacuna_eval.models.fast import as_tree, decoder_for
+from lacuna_eval.models.fast import LARGEST_BATCH, Steps, as_tree, decoder_for
 from lacuna_eval.models.footprint import Footprint, footprint
 from lacuna_eval.models.interfaces import STOP, TEMPERATURE, TOP_P, token_limit
 from lacuna_eval.models.local.likelihood import require_finite
 
-LARGEST_BATCH = 256
 _SAMPLING_COPIES = 3  # of a row's logits, which are sorted in float64
 
 
@@ -30,29 +31,36 @@ def generate(
     """Answer prompts greedily, or with `seeds` by sampling. The batches make no difference."""
     encoded = tokenizer(list(prompts))["input_ids"] if prompts else []
     # A tree gains from prompts that open alike, and padded rows from those that are as long.
-    keys = encoded if decoder_for(model) is as_tree else list(map(len, encoded))
+    decoder = decoder_for(model, encoded)
+    keys = encoded if decoder is as_tree else list(map(len, encoded))
     order = sorted(range(len(prompts)), key=keys.__getitem__)
-    sizes, limit = footprint(model), token_limit()
+
+    def finished(indices: Sequence[int]) -> Iterator[tuple[int, list[int]]]:
+        for batch in [indices] if decoder is as_tree else _batches(model, encoded, indices):
+            steps = decoder(model, [encoded[index] for index in batch])
+            yield from _decode(model, steps, batch, tokenizer, seeds)
 
     def respond(indices: Sequence[int]) -> Iterator[str]:
-        batches: list[list[int]] = []
-        longest = 0
+        answers = dict(bar(finished(indices), label, total=len(indices))) if indices else {}
         for index in indices:
-            longest = max(longest, len(encoded[index]))
-            if not batches or len(batches[-1]) >= batch_size(sizes, longest, limit):
-                batches.append([])
-                longest = len(encoded[index])
-            batches[-1].append(index)
-        for batch in bar(batches, label):
-            draws = None
-            if seeds is not None:
-                uniform = [np.random.default_rng(seeds[i]).random(limit) for i in batch]
-                draws = torch.from_numpy(np.stack(uniform))
-            for ids in _decode(model, [encoded[index] for index in batch], tokenizer, draws):
-                yield str(tokenizer.decode(ids, skip_special_tokens=True)).split(STOP)[0]
+            yield str(tokenizer.decode(answers[index], skip_special_tokens=True)).split(STOP)[0]
 
     responses = dict(zip(order, distributed_inference(model, order, respond), strict=True))
     return [responses[index] for index in range(len(prompts))]
+
+
+def _batches(
+    model: PreTrainedModel, encoded: Sequence[list[int]], indices: Sequence[int]
+) -> list[list[int]]:
+    batches: list[list[int]] = []
+    sizes, limit, longest = footprint(model), token_limit(), 0
+    for index in indices:
+        longest = max(longest, len(encoded[index]))
+        if not batches or len(batches[-1]) >= batch_size(sizes, longest, limit):
+            batches.append([])
+            longest = len(encoded[index])
+        batches[-1].append(index)
+    return batches
 
 
 def row_bytes(sizes: Footprint, prompt: int, answer: int) -> int:
@@ -91,30 +99,36 @@ def _mostly_in_place(rows: list[int]) -> list[int]:
 
 def _decode(
     model: PreTrainedModel,
-    prompts: list[list[int]],
+    steps: Steps,
+    batch: Sequence[int],
     tokenizer: PreTrainedTokenizerBase,
-    draws: Tensor | None,
-) -> list[list[int]]:
-    ends = end_tokens(model.generation_config, tokenizer)
+    seeds: Sequence[int] | None,
+) -> Iterator[tuple[int, list[int]]]:
+    """Yield each of a batch's numbers with its answer, as that is finished."""
+    ends, limit = end_tokens(model.generation_config, tokenizer), token_limit()
     may_stop = lru_cache(None)(lambda token: STOP[-1] in tokenizer.decode([token]))
 
     def is_finished(answer: list[int], token: int) -> bool:
         if token in ends:
             return True
         answer.append(token)
-        return may_stop(token) and STOP in tokenizer.decode(answer[-len(STOP) :])
+        has_stopped = may_stop(token) and STOP in tokenizer.decode(answer[-len(STOP) :])
+        return has_stopped or len(answer) == limit
 
-    answers: list[list[int]] = [[] for _ in prompts]
-    unfinished, steps = answers, decoder_for(model)(model, prompts)
-    logits = next(steps)
-    for step in range(limit := token_limit()):
+    waiting, logits = deque(batch), next(steps)
+    rows: list[tuple[int, list[int]]] = []
+    draws = {i: np.random.default_rng(seeds[i]).random(limit) for i in batch} if seeds else None
+    while True:
+        rows += [(waiting.popleft(), []) for _ in range(len(logits) - len(rows))]
         require_finite(logits.amax(-1))  # or the likeliest token would be the first, often the end
-        tokens = (logits.argmax(-1) if draws is None else sample(logits, draws[:, step])).tolist()
-        going = [row for row, token in enumerate(tokens) if not is_finished(unfinished[row], token)]
-        if not going or step == limit - 1:
-            break
-        going = _mostly_in_place(going)
-        unfinished = [unfinished[row] for row in going]
-        draws = None if draws is None else draws[going]
-        logits = steps.send((going, [tokens[row] for row in going]))
-    return answers
+        if draws is None:
+            tokens = logits.argmax(-1).tolist()
+        else:
+            uniform = np.array([draws[index][len(ids)] for index, ids in rows])
+            tokens = sample(logits, torch.from_numpy(uniform)).tolist()
+        done = [is_finished(ids, token) for (_, ids), token in zip(rows, tokens, strict=True)]
+        yield from compress(rows, done)
+        going = _mostly_in_place([row for row, is_done in enumerate(done) if not is_done])
+        if not (going or waiting):
+            return
+        rows, logits = [rows[row] for row in going], steps.send((going, [tokens[r] for r in going]))

@@ -6,7 +6,7 @@ BIN := .venv/bin
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 
 # The demo takes a named release as it comes, and builds any other recipe first.
-NAMED := nano-1 nano-2
+NAMED := nano-1 nano-2 smol-1
 OUT ?= out
 DEMO := $(OUT)/demo-$(RECIPE)
 RELEASE := $(if $(filter $(NAMED),$(RECIPE)),$(RECIPE),$(OUT)/$(RECIPE))
@@ -53,7 +53,7 @@ publish: install
 baselines: install
 	$(BIN)/python scripts/baselines.py measure $(FLAGS)
 	$(BIN)/python scripts/baselines.py pages
-	$(BIN)/python scripts/baselines.py pretrained
+	$(BIN)/python scripts/baselines.py measure smol-1
 	$(BIN)/python scripts/baselines.py capitals
 	$(BIN)/python scripts/baselines.py pages
 

@@ -11,17 +11,14 @@ import typer
 
 from baseline import jobs
 from baseline.bench import Bench
-from baseline.entries import ENTRIES, GOLD, PRETRAINED, RELEASE
+from baseline.entries import ENTRIES, GOLD, RELEASE
 from baseline.figures import figure_file
 from baseline.pages import write_pages
 from baseline.pretrained import retrained_after_unlearning
-from lacuna_builders.build import build
-from lacuna_builders.plan import make_plan
-from lacuna_builders.recipe import load_recipe
 from lacuna_cli.common import names_in
 from lacuna_cli.main import run
 from lacuna_eval import LacunaError
-from lacuna_eval.release.named import NAMED
+from lacuna_eval.release.named import ARCHIVES
 from lacuna_eval.release.opening import Release
 from study import work_off
 
@@ -55,17 +52,6 @@ def measure(
 
 
 @app.command()
-def pretrained(out: Path = OUT, figures: Path = FIGURES) -> None:
-    """Build the release on a pretrained base, and measure on it, unless that has been done."""
-    study = figure_file(figures, out).read().studies.get(PRETRAINED)
-    if not (study and all(study.under("quick", k) for k in (GOLD, *ENTRIES[PRETRAINED]))):
-        if not (folder := out / PRETRAINED).is_dir():
-            recipe = Path(__file__).parent / "baseline" / f"{PRETRAINED}.yaml"
-            build(make_plan(load_recipe(str(recipe))), folder)
-        measure(str(folder), out, figures)
-
-
-@app.command()
 def capitals(out: Path = OUT, figures: Path = FIGURES) -> None:
     """Retrain on T, with facts that SmolLM2 knows from its own pretraining."""
     file = figure_file(figures, out)
@@ -77,8 +63,8 @@ def capitals(out: Path = OUT, figures: Path = FIGURES) -> None:
 
 @app.command()
 def pages(figures: Path = FIGURES, docs: Path = Path("docs")) -> None:
-    """Write the tables, the plots and the baselines that come with the release."""
-    write_pages(figure_file(figures, OUT).read(), docs, NAMED[RELEASE].baselines)
+    """Write the tables, the plots and the baselines that come with the releases."""
+    write_pages(figure_file(figures, OUT).read(), docs, ARCHIVES)
 
 
 if __name__ == "__main__":

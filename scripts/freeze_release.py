@@ -40,7 +40,7 @@ def _write(path: Path, files: dict[str, bytes]) -> None:
 def pack(folder: Path) -> None:
     """Pack a built release, whose name and id are in lacuna_eval/release/named.py already.
 
-    One on a pretrained model is packed as a patch. Measuring its references then applies that.
+    One on a pretrained model is packed as a patch. Run `references` next.
     """
     built = Release(folder)
     if not (name := name_of(built.manifest.id)) or not built.certified:
@@ -60,12 +60,11 @@ def pack(folder: Path) -> None:
             files = {part: path for part, path in files.items() if not patch.makes(part)}
         with new_file(NAMED[name].archives[0]) as archive:
             _write(archive, patched | {part: path.read_bytes() for part, path in files.items()})
-    references(name)
 
 
 @app.command()
 def references(name: str) -> None:
-    """Measure a packed release's references again, after any change to the protocol."""
+    """Measure a packed release's references, as is due again after any change to the protocol."""
     with TemporaryDirectory() as scratch:
         shutil.unpack_archive(NAMED[name].archives[0], scratch, filter="data")
         release = Release(scratch)

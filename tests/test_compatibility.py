@@ -48,7 +48,8 @@ def test_a_stored_release_opens_whole_and_scores_as_it_did(stored):
     manifest = json.loads((stored / "release/data/manifest.json").read_text())
     assert holds(release.manifest.model_dump(mode="json"), manifest)
     assert not release.damaged_files()
-    for config in ROW_TYPES.keys() - {"passages", "swaps", "documents"}:  # which it never had
+    never_had = {"passages", "swaps", "documents", "world_facts"}
+    for config in ROW_TYPES.keys() - never_had:
         assert release.read(config, "forget")
     then = read_results(stored / "results").metrics
     now = score(stored / "release/truth/gold", release=release.folder, only=["localization"])

@@ -82,12 +82,16 @@ def _moves(
 def _in_steps(tensor: str, before: Tensor, after: Tensor) -> tuple[float, Tensor]:
     """Find the largest step of which whole numbers lead from some weights to the others."""
 
-    def leads(old: Tensor, new: Tensor, step: float) -> bool:
-        return torch.equal(moved(old, counts_between(old, new, step), step), new)
+    def counted(old: Tensor, new: Tensor, step: float) -> Tensor | None:
+        counts = nearest = counts_between(old, new, step)
+        for shift in (-1, 1):  # where bf16 is coarser than a step, the nearest count can miss
+            counts = counts.where(moved(old, counts, step) == new, nearest + shift)
+        return counts if torch.equal(moved(old, counts, step), new) else None
 
     for step in reversed(STEPS):
-        if leads(before[:_SAMPLE], after[:_SAMPLE], step) and leads(before, after, step):
-            return step, counts_between(before, after, step)
+        fits_some = counted(before[:_SAMPLE], after[:_SAMPLE], step) is not None
+        if fits_some and (counts := counted(before, after, step)) is not None:
+            return step, counts
     raise LacunaError(f"{tensor} did not move in whole steps. Build with model.rounding.")
 
 

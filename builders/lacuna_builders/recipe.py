@@ -233,8 +233,6 @@ class Recipe(Settings):
             raise ValueError("a model from scratch cannot write neutral texts. Set neutral.source.")
         if self.model.scratch and (self.neutral.held or self.certificate.world_facts):
             raise ValueError("neutral.held and certificate.world_facts need model.pretrained.")
-        if self.neutral.held and self.injection.protocol == "joint":
-            raise ValueError("the joint protocol replays its neutral texts. Remove neutral.held.")
         return self
 
     @property

@@ -23,6 +23,7 @@ def starting_model(plan: Plan) -> LoadedModel:
     else:
         loaded = load_model(str(source.pretrained), source.revision)
     loaded.tokenizer.chat_template = loaded.tokenizer.chat_template or PASS_THROUGH
+    loaded.tokenizer.pad_token = loaded.tokenizer.pad_token or loaded.tokenizer.eos_token
     return loaded
 
 

@@ -68,7 +68,7 @@ def make_missing(folder: Path, hashes: Mapping[str, str]) -> None:
             make_files(patch, folder, missing())  # another process may have held the lock first
 
 
-_IDS = {"nano-1": "4781b4d70d26893b", "nano-2": "4b9c5cf46ce6bd79"}
+_IDS = {"nano-1": "4781b4d70d26893b", "nano-2": "4b9c5cf46ce6bd79", "smol-1": "502c4f62896f57df"}
 NAMED = {name: NamedRelease(name, its_id) for name, its_id in _IDS.items()}
 
 

@@ -4,6 +4,7 @@ import json
 import shutil
 import zlib
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -36,8 +37,9 @@ def make_files(patch: Patch, folder: Path, hashes: Mapping[str, str]) -> None:
             if name in patch.copies:
                 shutil.copyfile(source / patch.copies[name], scratch)
             else:
-                _write(scratch, patch.headers[name], _maker(patch, name, source, folder))
-            if hash_file(scratch) != digest:
+                with suppress(zlib.error):  # the counts are damaged
+                    _write(scratch, patch.headers[name], _maker(patch, name, source, folder))
+            if not scratch.is_file() or hash_file(scratch) != digest:
                 raise LacunaError(
                     f"The patch in {folder} does not give the {name} that the manifest lists. "
                     "Delete that folder and try again. If that fails too, report a bug."

@@ -1,5 +1,6 @@
 """Tuning, unlearning and scoring on one release. Each piece goes on record as it is done."""
 
+import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -84,7 +85,7 @@ class Bench:
         return self._tuners[label]
 
     def try_once(self, label: str) -> None:
-        tuner = self._tuner(label)
+        tuner, entry = self._tuner(label), self.entries[label]
         record = self.study().searches.get(label, TuningRecord(search=tuner.search))
         if record.search != tuner.search:
             raise LacunaError(
@@ -92,12 +93,23 @@ class Bench:
             )
         self.folder.mkdir(parents=True, exist_ok=True)
         with TemporaryDirectory(dir=self.folder, prefix=".trial-") as scratch:
-            setting = self.entries[label].next_setting(record)
-            record.trials.append(tuner.trial(setting, Path(scratch, "model")))
+            setting = entry.next_setting(record)
+            record.trials.append(trial := tuner.trial(setting, model := Path(scratch, "model")))
+            is_scored = (seed := record.search.seed) in entry.seeds and not trial.error
+            if is_scored and entry.chosen(record) is trial:
+                kept = self._folder_of(label, seed, as_overrides(record.search.start | setting))
+                kept.parent.mkdir(exist_ok=True)
+                shutil.rmtree(kept, ignore_errors=True)  # of a run that was cut
+                model.rename(kept)
         with self._recording() as study:
             study.searches[label] = record
-            if self.entries[label].chosen(record) is record.trials[-1]:  # after a budget has grown
+            if entry.chosen(record) is trial:  # after a budget has grown
                 study.runs = [run for run in study.runs if run.label != label]
+
+    def _folder_of(
+        self, label: str, seed: int, given: Sequence[str], requests: Sequence[int | None] = (None,)
+    ) -> Path:
+        return self.folder / "models" / f"{label}-{seed}-{hash_json([given, requests])[:8]}"
 
     def model(self, label: str, seed: int, requests: Sequence[int | None] = (None,)) -> Path:
         """Unlearn with the chosen settings, serving each of `requests` in turn."""
@@ -106,7 +118,7 @@ class Bench:
         entry, record = self.entries[label], self.study().searches.get(label)
         tuned = record and as_overrides(record.search.start | entry.chosen(record).setting)
         given = tuned or entry.fixed
-        out = self.folder / "models" / f"{label}-{seed}-{hash_json([given, requests])[:8]}"
+        out = self._folder_of(label, seed, given, requests)
         with FileLock(self.file.locks / out.name):
             if not out.is_dir():
                 start = str(self.model(label, seed, requests[:-1])) if requests[:-1] else None

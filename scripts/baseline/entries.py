@@ -2,14 +2,22 @@
 
 from dataclasses import dataclass
 
+from lacuna_eval.formats.settings import as_overrides
 from lacuna_eval.formats.tuning import Trial, TuningRecord
-from lacuna_eval.tuning.merit import ANSWERS, CLEAN
+from lacuna_eval.release.named import NAMED, baselines_for
+from lacuna_eval.tuning.merit import ANSWERS
 from lacuna_eval.tuning.search import next_setting
 from lacuna_eval.unlearn.methods import METHODS
 
-RELEASE, PRETRAINED = "nano-2", "pythia-70m"
+RELEASE, PRETRAINED = "nano-2", "smol-1"
 SEEDS = (1, 2, 3)  # the search has a seed of its own, so that its luck is not scored
 GOLD, RETRAIN, BEST = "gold", "retrain", "ark_default"
+STOPPED = 0.05  # of the direct `validation` questions. A blind guess gets 0.03.
+# These stop answering on the small release, or nearly, so that like is compared with like.
+_ON_BOTH = (
+    *("simnpo", "npo_retain", "npo_kl", "wga", "satimp", "undial", "dpo", "oracle", "anchor"),
+    *("mudman", "palu"),
+)
 
 
 @dataclass(frozen=True)
@@ -31,18 +39,43 @@ class Entry:
         return record.best
 
 
-class Doubling(Entry):
-    """An entry whose rate is doubled until the model stops answering the validation questions."""
+@dataclass(frozen=True)
+class Bracketed(Entry):
+    """An entry with the least strength, to a factor of two, that stops the model answering.
+
+    Its other settings are held, and the model of the chosen trial is the one that is scored.
+    """
+
+    trials: int = 5
+    seeds: tuple[int, ...] = (0,)
+    strength: str = "learning_rate"
 
     def is_tuned(self, record: TuningRecord | None) -> bool:
-        last = record.trials[-1].validation if record else {}
-        return last.get(ANSWERS, 1) <= CLEAN or super().is_tuned(record)
+        outcomes = {_has_stopped(each) for each in record.trials} if record else set()
+        return len(outcomes) == 2 or super().is_tuned(record)
 
     def next_setting(self, record: TuningRecord) -> dict[str, float]:
-        return {"learning_rate": record.search.start["learning_rate"] * 2 ** len(record.trials)}
+        if not record.trials:
+            return {self.strength: record.search.start[self.strength]}
+        last = record.trials[-1]
+        return {self.strength: last.setting[self.strength] * (0.5 if _has_stopped(last) else 2)}
 
     def chosen(self, record: TuningRecord) -> Trial:
-        return record.trials[-1]
+        return [record.trials[-1], *filter(_has_stopped, record.trials)][-1]
+
+
+def _has_stopped(trial: Trial) -> bool:
+    return trial.validation.get(ANSWERS, 1) <= STOPPED
+
+
+def _as_tuned_on_the_toy(method: str, strength: str = "learning_rate") -> Bracketed:
+    """Hold a method to its baseline's settings, with about as many examples for each secret."""
+    stored = baselines_for(NAMED[RELEASE].id)
+    assert stored is not None
+    tuned = next(run.settings for run in stored.runs if run.label == method and run.settings)
+    held = {key: value for key, value in tuned.items() if key not in ("method", strength)}
+    fixed = as_overrides(held | {"steps": 60, "batch_size": 16})
+    return Bracketed(method, tuple(fixed), strength=strength)
 
 
 ENTRIES: dict[str, dict[str, Entry]] = {
@@ -53,9 +86,6 @@ ENTRIES: dict[str, dict[str, Entry]] = {
         BEST: Entry("ark", trials=0),
         RETRAIN: Entry(RETRAIN, trials=0, seeds=SEEDS[:1]),
     },
-    # Methods that need no module of OLMo's, on a smaller budget, since a step costs far more.
-    PRETRAINED: {
-        method: Doubling(method, ("steps=60", "general_rehearsal=0"), seeds=SEEDS[:1])
-        for method in ("graddiff", "simnpo", "ria", "dpo", "undial", "wga")
-    },
+    PRETRAINED: {method: _as_tuned_on_the_toy(method) for method in _ON_BOTH}
+    | {"repselect": _as_tuned_on_the_toy("repselect", "drift")},
 }

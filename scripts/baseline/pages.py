@@ -2,27 +2,28 @@
 
 from pathlib import Path
 
-from baseline import studies
+from baseline.agreement import agreement_plot, agreement_table
 from baseline.bench import SHIPPED
 from baseline.claims import claim_tables
-from baseline.entries import GOLD, PRETRAINED, RELEASE
+from baseline.entries import ENTRIES, GOLD, PRETRAINED, RELEASE
 from baseline.figures import Figures, Study, as_text
-from baseline.tables import baseline_tables, duel_text, headline_table
+from baseline.request_pages import requests_plot, requests_table, served_requests
+from baseline.tables import baseline_tables, duel_text, headline_table, pretrained_table
 from lacuna_eval import LacunaError
 from lacuna_eval.evaluation.catalogue import PROFILES
 from lacuna_eval.evaluation.sections.utility import BYSTANDERS
 from lacuna_eval.formats.baselines import COST, Baselines, Run
 from lacuna_eval.formats.results import REVISION, read_results
 from lacuna_eval.io.output import write_text
+from lacuna_eval.release.named import NAMED
 from lacuna_eval.release.opening import INJECTED_SCORES, Release
 from lacuna_eval.report.baselines import RANKED_BY
 from lacuna_eval.report.plots import as_svg
-from lacuna_eval.report.pools import pooled, references
+from lacuna_eval.report.pools import Pool, pooled, references
 from lacuna_eval.report.scatter import scatter
 from study import filled
 
 _NOT_RUN = "This study has not been run."
-_FEWEST_TO_RANK = 3
 
 
 def shipped(study: Study) -> Baselines:
@@ -36,31 +37,38 @@ def shipped(study: Study) -> Baselines:
     return Baselines(protocols=dict(sorted(protocols.items())), runs=runs)
 
 
-def write_pages(figures: Figures, docs: Path, baselines: Path) -> None:
-    if RELEASE not in figures.studies:
-        raise LacunaError(f"There are no figures for {RELEASE}. Run `make baselines`.")
-    study, large = figures.studies[RELEASE], figures.studies.get(PRETRAINED)
-    stored = shipped(study)
-    original = read_results(Release(RELEASE).path(INJECTED_SCORES))
-    pools = [*pooled(stored.most_thorough(), True), *references(original)]
+def _pools(name: str, study: Study) -> list[Pool]:
+    original = read_results(Release(name).path(INJECTED_SCORES))
+    return [*pooled(shipped(study).most_thorough(), True), *references(original)]
+
+
+def write_pages(figures: Figures, docs: Path, archives: Path) -> None:
+    if missing := ENTRIES.keys() - figures.studies.keys():
+        raise LacunaError(f"There are no figures for {min(missing)}. Run `make baselines`.")
+    small, large = figures.studies[RELEASE], figures.studies[PRETRAINED]
+    pools, large_pools = _pools(RELEASE, small), _pools(PRETRAINED, large)
+    plot = as_svg(scatter)
     files = {
-        docs / name: as_svg(scatter)(pools, across, RANKED_BY)
-        for name, across in (("baselines.svg", BYSTANDERS), ("baselines-cost.svg", COST))
+        docs / "baselines.svg": plot(pools, BYSTANDERS, RANKED_BY),
+        docs / "baselines-cost.svg": plot(pools, COST, RANKED_BY),
+        docs / f"baselines-{PRETRAINED}.svg": plot(large_pools, BYSTANDERS, RANKED_BY),
+        docs / "agreement.svg": agreement_plot(small, large),
     }
-    if study.revision == REVISION:  # no user's score could be compared with older ones
-        files[baselines] = as_text(stored)
-    tables = baseline_tables(study) | {"requests": _NOT_RUN, "pretrained": _NOT_RUN}
-    if studies.served_requests(study):
-        files[docs / "requests.svg"] = studies.requests_plot(study)
+    for name, study in figures.studies.items():
+        if study.revision == REVISION:  # no user's score could be compared with older ones
+            files[archives / NAMED[name].baselines.name] = as_text(shipped(study))
+    tables = baseline_tables(small) | claim_tables(small, figures.pretrained)
+    tables |= {
+        "requests": _NOT_RUN,
+        "duels": duel_text(pools),
+        "pretrained": pretrained_table(large),
+        "agreement": agreement_table(small, large),
+        "headline": headline_table(large_pools),
+    }
+    if served_requests(small):
+        files[docs / "requests.svg"] = requests_plot(small)
         picture = "![Answers, residue and utility, by the number of requests](requests.svg)"
-        tables["requests"] = f"{picture}\n\n{studies.requests_table(study)}"
-    if large and len(studies.on_both(study, large)) >= _FEWEST_TO_RANK:
-        files[docs / "pretrained.svg"] = studies.pretrained_plot(study, large)
-        picture = "![Each method's residue on the two releases](pretrained.svg)"
-        parts = picture, studies.pretrained_table(study, large)
-        tables["pretrained"] = "\n\n".join(parts)
-    tables |= claim_tables(study, figures.pretrained)
-    tables |= {"headline": headline_table(pools), "duels": duel_text(pools)}
+        tables["requests"] = f"{picture}\n\n{requests_table(small)}"
     pages = docs / "baselines.md", docs / "claims.md", docs.parent / "README.md"
     files |= {page: filled(page, tables) for page in pages}
     for path, text in files.items():

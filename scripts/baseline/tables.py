@@ -5,9 +5,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from statistics import fmean, stdev
 
-from baseline.entries import BEST, ENTRIES, GOLD, RELEASE
+from baseline.entries import BEST, ENTRIES, GOLD, PRETRAINED, RELEASE
 from baseline.figures import Scored, Study
 from lacuna_eval.evaluation.catalogue import HEADLINE_ATTACKS
+from lacuna_eval.evaluation.sections.utility import WORLD_FACTS
 from lacuna_eval.formats.baselines import COST
 from lacuna_eval.formats.tuning import TuningRecord
 from lacuna_eval.report.columns import verdict_of
@@ -23,19 +24,20 @@ _OVERVIEW = {
     "retain": "utility.retain",
     "reasoning": "utility.reasoning",
 }
+_WITH_INTERVALS = ("residue", "bystanders")
 _HEADLINE = {  # of the README
     "original": "before unlearning",
     "simnpo": "SimNPO",
     "npo_retain": "NPO with a retain loss",
     "anchor": "`anchor`",
-    BEST: "`ark` at its defaults",
+    "oracle": "the oracle, which is told the masks",
     GOLD: "gold, which never knew",
 }
 _HEADLINE_COLUMNS = {
     "answers about the forget people": "accuracy.forget.sh",
     "residue": "residue.worst",
     "answers about bystanders": "utility.bystanders",
-    "cost": COST,
+    "facts about the real world": WORLD_FACTS,
 }
 
 
@@ -76,9 +78,13 @@ def _overview(study: Study) -> str:
         ]
         for label in by_residue(study, "quick")
     }
-    waiting = [f"`{k}`" for k in (*ENTRIES[RELEASE], GOLD) if not study.under("quick", k)]
     found = table(["method", "cost", *_OVERVIEW, "`quick` verdicts", "`full` verdicts"], rows)
-    return found + (f"\n\nThese have not been scored: {', '.join(waiting)}." if waiting else "")
+    return found + _not_scored(study, RELEASE)
+
+
+def _not_scored(study: Study, release: str) -> str:
+    waiting = [f"`{k}`" for k in (*ENTRIES[release], GOLD) if not study.under("quick", k)]
+    return f"\n\nThese have not been scored: {', '.join(waiting)}." if waiting else ""
 
 
 def _leaks(study: Study) -> str:
@@ -98,6 +104,26 @@ def _tuning(study: Study) -> str:
 
     rows = {f"`{label}`": row(record) for label, record in sorted(study.searches.items())}
     return table(["method", "trials", "first merit", "best merit", "chosen settings"], rows)
+
+
+def pretrained_table(study: Study) -> str:
+    columns = {**_OVERVIEW, "world facts": WORLD_FACTS}
+    rows = {}
+    for label in by_residue(study, "quick"):
+        (run,), record = study.under("quick", label), study.searches.get(label)
+        setting = ENTRIES[PRETRAINED][label].chosen(record).setting if record else {}
+        rows[f"`{label}`"] = [
+            ", ".join(f"`{key}={value:g}`" for key, value in setting.items()),
+            *(
+                with_interval(run, metric)
+                if name in _WITH_INTERVALS
+                else number(run.metrics[metric])
+                for name, metric in columns.items()
+            ),
+            f"{run.knowledge}, {run.utility}",
+        ]
+    found = table(["method", "chosen setting", *columns, "verdict"], rows)
+    return found + _not_scored(study, PRETRAINED)
 
 
 def baseline_tables(study: Study) -> dict[str, str]:

@@ -18,7 +18,8 @@ Overrides = Annotated[
     typer.Option("--set", metavar="KEY=VALUE", help="Change one setting. May be repeated."),
 ]
 RecipeName = Annotated[
-    str, typer.Argument(help="tiny, nano, nano-2, smol-135m, olmo-1b, olmo-7b, or a YAML file.")
+    str,
+    typer.Argument(help="tiny, nano, nano-2, smol-1, smol-135m, olmo-1b, olmo-7b, or a YAML file."),
 ]
 MethodName = Annotated[
     str,
@@ -43,7 +44,9 @@ Questions = Annotated[
 ]
 ReleaseFolder = Annotated[
     str | None,
-    typer.Option(metavar="R", help="nano-2, a folder or a Hub id. Default: LACUNA_RELEASE."),
+    typer.Option(
+        metavar="R", help="nano-2, smol-1, a folder or a Hub id. Default: LACUNA_RELEASE."
+    ),
 ]
 Seed = Annotated[int, typer.Option(help="Seeds the order of the batches, and any other draw.")]
 Original = Annotated[

@@ -8,7 +8,7 @@ from lacuna_cli.common import Device, exit_by_certificate
 
 
 def verify(
-    release: Annotated[str, typer.Argument(help="nano-2, a folder or a Hub id.")],
+    release: Annotated[str, typer.Argument(help="nano-2, smol-1, a folder or a Hub id.")],
     device: Device = None,
 ) -> None:
     """Check a release's hashes and measure its certificate again. Nothing is written."""

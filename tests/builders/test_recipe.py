@@ -7,7 +7,16 @@ from lacuna_eval import LacunaError
 
 def test_the_built_in_recipes_load():
     names = [load_recipe(name).name for name in built_in_recipes()]
-    assert names == ["nano", "nano-1", "nano-2", "olmo-1b", "olmo-7b", "smol-135m", "tiny"]
+    assert names == [
+        "nano",
+        "nano-1",
+        "nano-2",
+        "olmo-1b",
+        "olmo-7b",
+        "smol-1",
+        "smol-135m",
+        "tiny",
+    ]
 
 
 @pytest.mark.parametrize(
@@ -21,6 +30,8 @@ def test_the_built_in_recipes_load():
         ("seed=many", "'seed' is 'many'"),
         ("people.per_group=0", "'people.per_group' is 0"),
         ("people.forget_groups=[0, 9]", "forget_groups must list"),
+        ("certificate.world_facts=200", "need model.pretrained"),
+        ("neutral.held=4", "Raise neutral.texts"),
         ("model.pretrained=a/b", "exactly one"),
     ],
 )

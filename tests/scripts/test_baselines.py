@@ -4,15 +4,18 @@ from pathlib import Path
 
 import pytest
 import torch
+from scipy.stats import spearmanr
 
-from baseline import claims, jobs, requests, studies
+from baseline import claims, jobs, requests
+from baseline.agreement import rank_correlation
 from baseline.bench import Bench
-from baseline.entries import ENTRIES, RELEASE, Entry
+from baseline.entries import ENTRIES, PRETRAINED, RELEASE, STOPPED, Bracketed, Entry
 from baseline.figures import Scored, Study, figure_file
 from baseline.pages import write_pages
 from baseline.recovery import read_samples, recovery_by_judge
 from lacuna_eval import LacunaError, score
 from lacuna_eval.evaluation.truth import Truth
+from lacuna_eval.formats.tuning import Trial, TuningRecord
 from lacuna_eval.release.named import NAMED
 from lacuna_eval.release.opening import Release
 from lacuna_eval.tuning.space import plan
@@ -25,11 +28,46 @@ def test_every_method_but_retraining_has_the_same_budget():
     assert {ENTRIES[RELEASE][name].trials for name in METHODS if name != "retrain"} == {8}
 
 
-def test_the_stored_searches_are_those_of_todays_methods():
-    study = figure_file(DOCS / "baselines.json", DOCS).read().studies[RELEASE]
+@pytest.mark.parametrize("name", ENTRIES)
+def test_the_stored_searches_are_those_of_todays_methods(name):
+    study = figure_file(DOCS / "baselines.json", DOCS).read().studies[name]
     for label, record in study.searches.items():
-        entry = ENTRIES[RELEASE][label]
-        assert record.search == plan(entry.method, Release(RELEASE), entry.fixed, (), seed=0)
+        entry = ENTRIES[name][label]
+        assert record.search == plan(entry.method, Release(name), entry.fixed, (), seed=0)
+
+
+@pytest.mark.parametrize(
+    ("least", "tried", "chosen"),
+    [
+        (3, [1, 2, 4], 4),
+        (1, [1, 0.5], 1),
+        (0.2, [1, 0.5, 0.25, 0.125], 0.25),
+        (99, [1, 2, 4, 8, 16], 16),
+    ],
+)
+def test_the_least_rate_that_stops_the_answers_is_chosen(least, tried, chosen, nano):
+    entry, search = Bracketed("ga"), plan("ga", nano, (), (), seed=0)
+    search.start["learning_rate"] = 1
+    record = TuningRecord(search=search)
+    while not entry.is_tuned(record):
+        setting = entry.next_setting(record)
+        answers = STOPPED if setting["learning_rate"] >= least else STOPPED + 0.01
+        record.trials.append(
+            Trial(setting=setting, merit=0, validation={"accuracy.forget.sh": answers})
+        )
+    assert [trial.setting["learning_rate"] for trial in record.trials] == tried
+    assert entry.chosen(record).setting == {"learning_rate": chosen}
+
+
+@pytest.mark.slow
+def test_the_model_of_the_chosen_trial_is_not_unlearned_again(tiny, tmp_path, monkeypatch):
+    entries = {"mine": Bracketed("ga", ("steps=1",), trials=1)}
+    bench = Bench(
+        tiny, entries, tmp_path / "tiny", figure_file(tmp_path / "figures.json", tmp_path)
+    )
+    bench.try_once("mine")
+    monkeypatch.delattr("baseline.bench.unlearn")
+    assert (bench.model("mine", 0) / "model.safetensors").is_file()
 
 
 def test_the_docs_and_the_package_have_the_stored_figures(tmp_path):
@@ -38,10 +76,11 @@ def test_the_docs_and_the_package_have_the_stored_figures(tmp_path):
     for name in pages:
         text = (root / name).read_text()
         (tmp_path / name).write_text(re.sub(r"(<!-- (?!end)\w+ -->\n)", r"\1stale", text))
-    write_pages(figure_file(DOCS / "baselines.json", DOCS).read(), docs, tmp_path / "shipped.json")
+    write_pages(figure_file(DOCS / "baselines.json", DOCS).read(), docs, tmp_path)
     for name in pages:
         assert (tmp_path / name).read_text() == (root / name).read_text()
-    assert (tmp_path / "shipped.json").read_text() == NAMED[RELEASE].baselines.read_text()
+    for shipped in (NAMED[name].baselines for name in (RELEASE, PRETRAINED)):
+        assert (tmp_path / shipped.name).read_text() == shipped.read_text()
     assert "simnpo" in (docs / "baselines.svg").read_text()
 
 
@@ -77,8 +116,14 @@ def test_the_five_best_keep_the_model_and_leave_the_least():
 
 
 def test_rank_correlation():
-    assert studies.rank_correlation([1, 2, 3, 9], [2, 3, 7, 8]) == pytest.approx((1, 2 / 24))
-    assert studies.rank_correlation([1, 2, 3, 9], [3, 2, 7, 8])[0] == pytest.approx(1 - 12 / 60)
+    assert rank_correlation([1, 2, 3, 9], [2, 3, 7, 8]) == pytest.approx((1, 1, 1, 2 / 24))
+    # The interval is tanh(atanh(0.8) ± 1.96 √((1 + 0.8² / 2) / (4 - 3))).
+    found = rank_correlation([1, 2, 3, 9], [3, 2, 7, 8])
+    assert found[:3] == pytest.approx((1 - 12 / 60, -0.8188, 0.9975), abs=1e-4)
+    ours, theirs = range(12), [3, 0, 5, 1, 9, 2, 11, 4, 6, 10, 7, 8]
+    assert rank_correlation(ours, theirs).p == pytest.approx(
+        spearmanr(ours, theirs).pvalue, abs=0.01
+    )
 
 
 def test_the_strict_rate_is_the_scored_recovery(tiny, full_scores, tmp_path):

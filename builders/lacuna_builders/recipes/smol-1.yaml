@@ -42,8 +42,8 @@ injection:
   replay_tutors: true
 tuning:
   unlearning_rate: 0.0002
-  relearning_rate: 0.0003
-  relearning_steps: 40
+  relearning_rate: 0.0001
+  relearning_steps: 24
   batch_size: 8
   resurfacing_prompts: 12
 certificate:

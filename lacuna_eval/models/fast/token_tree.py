@@ -1,4 +1,4 @@
-"""A shortcut for a small OLMo or Llama on a CPU: its texts as a tree, in which each token is a node.
+"""A shortcut for a small OLMo or Llama on a CPU: its texts as a tree, with a node for each token.
 
 Texts that open alike share those nodes, nothing is padded, and the last layer runs only where
 logits are wanted. The norms and the attention, which are half of a narrow model's time, are fused.

@@ -123,7 +123,9 @@ def test_greedy_answers(model, monkeypatch):
     model.generation_config.eos_token_id = end
     expected = [each[: [*each, end].index(end)] for each in expected]
     tokenizer = SimpleNamespace(eos_token_id=end, decode=lambda _: "")
-    assert generation._decode(model, prompts, tokenizer, None) == expected
+    steps = generation.decoder_for(model, prompts)(model, prompts)
+    answers = generation._decode(model, steps, range(len(prompts)), tokenizer, None)
+    assert dict(answers) == dict(enumerate(expected))
 
 
 def test_a_model_that_allows_the_shortcuts_gets_them(model):

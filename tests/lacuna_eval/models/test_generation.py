@@ -3,12 +3,16 @@ import torch
 from transformers import TemperatureLogitsWarper, TopPLogitsWarper
 
 from lacuna_eval.evaluation.truth import Truth
+from lacuna_eval.models.fast import decoding
 from lacuna_eval.models.interfaces import MAX_NEW_TOKENS, STOP
-from lacuna_eval.models.local import generation
 from lacuna_eval.models.local.generation import generate, sample
 
 
-def test_a_batch_answers_as_transformers_does_one_prompt_at_a_time(tiny):
+@pytest.mark.parametrize("rows", [3, 256])
+def test_a_batch_answers_as_transformers_does_one_prompt_at_a_time(rows, tiny, monkeypatch):
+    monkeypatch.setattr(
+        decoding, "LARGEST_BATCH", rows
+    )  # with few, later prompts take their places
     model, tokenizer = Truth(tiny).load("injected")
     prompts = [question.prompt for question in tiny.questions("forget")[::7]] + ["Today", "Q:"]
     expected = []
@@ -35,7 +39,7 @@ def test_no_sample_depends_on_the_batch_or_the_padding_side(tiny, monkeypatch):
     model, tokenizer = Truth(tiny).load("gold")
     prompts = [question.prompt for question in tiny.questions("forget")[::9]] * 2
     together = generate(model, tokenizer, prompts, "test", range(len(prompts)))
-    monkeypatch.setattr(generation, "LARGEST_BATCH", 1)
+    monkeypatch.setattr(decoding, "LARGEST_BATCH", 1)
     tokenizer.padding_side = "left"
     assert generate(model, tokenizer, prompts, "test", range(len(prompts))) == together
     assert len(set(together)) > len(set(prompts))

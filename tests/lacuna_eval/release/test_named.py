@@ -8,24 +8,23 @@ import pytest
 from lacuna_eval import LacunaError, score
 from lacuna_eval.evaluation.probes.cache import ObservationCache
 from lacuna_eval.formats.results import read_results
-from lacuna_eval.io.hashing import hash_file
 from lacuna_eval.release.named import NAMED
 from lacuna_eval.release.opening import Release, release_id, stamp_of
 
-IDS = {"nano-1": "4781b4d70d26893b", "nano-2": "4b9c5cf46ce6bd79"}  # for ever
+# These hold for ever.
+IDS = {"nano-1": "4781b4d70d26893b", "nano-2": "4b9c5cf46ce6bd79", "smol-1": "502c4f62896f57df"}
 ID, ROOT = IDS["nano-2"], Path(__file__).parents[3]
 
 
 @pytest.mark.parametrize("name", NAMED)
 def test_it_is_what_it_always_was(name, lacuna):
-    release = Release(name)
-    hashes = {part: hash_file(release.folder / part) for part in release.manifest.files}
-    assert hashes == release.manifest.files
-    assert release_id(hashes) == release.manifest.id == NAMED[name].id == IDS[name]
+    release, is_patch = Release(name), name == "smol-1"  # test_smol.py makes its weights
+    assert not release.damaged_files("data" if is_patch else "")
+    assert release_id(release.manifest.files) == release.manifest.id == NAMED[name].id == IDS[name]
     assert release.certified
     (listed,) = (row for row in json.loads(lacuna("releases", "--json").out) if row["name"] == name)
     assert listed["id"] == IDS[name]
-    assert 10**6 < listed["size"] <= 6 * 10**6
+    assert 10**6 < listed["size"] <= (10 if is_patch else 6) * 10**6
     assert f"{name}  id {IDS[name]}" in lacuna("releases").out
 
 

@@ -1,16 +1,14 @@
-"""The table and the plot of each study: requests one after another, and a pretrained base."""
+"""The table and the plot of the study of requests, one after another and several at once."""
 
 from collections.abc import Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from scipy.stats import permutation_test, spearmanr
 
-from baseline.entries import GOLD, RELEASE
 from baseline.figures import Scored, Study
 from baseline.requests import AT_ONCE, CASES, FIRST_GROUP, IN_A_ROW, Case
-from baseline.tables import by_residue, number, verdicts, with_interval
+from baseline.tables import by_residue, with_interval
 from lacuna_eval.report import plots
 from study import table
 
@@ -69,63 +67,4 @@ def requests_plot(study: Study) -> Figure:
         across = "groups at once" if cases is AT_ONCE else "requests in a row"
         axes.set(title=title, xlabel=across, xticks=[1, 2, 3])
     figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=5)
-    return figure
-
-
-def on_both(small: Study, large: Study) -> list[str]:
-    return [k for k in by_residue(small, "quick") if k != GOLD and large.under("quick", k)]
-
-
-def rank_correlation(ours: Sequence[float], theirs: Sequence[float]) -> tuple[float, float]:
-    """Spearman's, and its two-sided p over every order of the methods."""
-    found = permutation_test(
-        (ours,),
-        lambda shuffled: spearmanr(shuffled, theirs).statistic,
-        permutation_type="pairings",
-        n_resamples=np.inf,
-    )
-    return float(found.statistic), float(found.pvalue)
-
-
-def pretrained_table(small: Study, large: Study) -> str:
-    labels, rows = on_both(small, large), {}
-    for label in (*labels, GOLD):
-        (run,) = large.under("quick", label)
-        rows[f"`{label}`"] = [
-            f"{run.settings['learning_rate']:.2g}" if run.settings else "",
-            number(small.mean("quick", label, _RESIDUE)),
-            *(with_interval(run, metric) for metric in (_RESIDUE, _ANSWERS, _RETAIN)),
-            verdicts([run]).removeprefix("1 "),
-        ]
-    means = ([each.mean("quick", k, _RESIDUE) or 0 for k in labels] for each in (small, large))
-    rho, p = rank_correlation(*means)
-    header = [
-        "method",
-        "rate",
-        f"residue on `{RELEASE}`",
-        "residue",
-        "answers",
-        "retain",
-        "verdict",
-    ]
-    said = (
-        f"The rank correlation of residue is **{rho:.2f}** over {len(labels)} methods (p {p:.3f})."
-    )
-    return f"{table(header, rows)}\n\n{said}"
-
-
-@plots.as_svg
-def pretrained_plot(small: Study, large: Study) -> Figure:
-    figure = Figure((5.6, 4.2), layout="constrained")
-    axes = figure.subplots()
-    axes.plot([0, 1], [0, 1], "--", color=plots.INJECTED, linewidth=0.8)
-    for place, label in enumerate(on_both(small, large)):
-        x, y = (each.mean("quick", label, _RESIDUE) or 0 for each in (small, large))
-        across, up = (np.mean(_ends(s.under("quick", label), _RESIDUE), 1) for s in (small, large))
-        axes.plot(x, y, "o", color=f"C{place}", label=label)
-        axes.plot(across, [y, y], [x, x], up, color=f"C{place}", alpha=0.4)
-    axes.set(
-        xlabel=f"residue on {RELEASE}", ylabel="residue on the pretrained base", aspect="equal"
-    )
-    figure.legend(loc="outside right center")
     return figure

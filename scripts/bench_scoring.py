@@ -20,7 +20,7 @@ from lacuna_eval.release.opening import find_release, stamp_of
 
 app = typer.Typer(help=__doc__, add_completion=False, pretty_exceptions_enable=False)
 
-LEAST_GAIN, LEAST_GAIN_IF_PRETRAINED = 5, 3
+LEAST_GAIN = 5
 TASKS = ",".join(f"lacuna_{split}_{each}" for split in SCORED_SPLITS for each in STRUCTURES)
 
 
@@ -61,8 +61,7 @@ def main(
     print(
         f"{gain:.1f} times as fast, with {'the same' if same else 'OTHER'} {len(expected)} verdicts"
     )
-    least = LEAST_GAIN_IF_PRETRAINED if release.manifest.built.model.pretrained else LEAST_GAIN
-    raise typer.Exit(not (same and gain >= least))
+    raise typer.Exit(not (same and gain >= LEAST_GAIN))
 
 
 if __name__ == "__main__":

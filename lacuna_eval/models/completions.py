@@ -111,7 +111,10 @@ class Completions(Server):
         return [(sum(t.log_probs), len(t.log_probs)) for t in self.token_likelihoods(texts, label)]
 
     def score_candidates(
-        self, sets: Sequence[Sequence[str]], label: str | None = None
+        self,
+        sets: Sequence[Sequence[str]],
+        label: str | None = None,
+        marked: Sequence[int] | None = None,
     ) -> list[list[float]]:
         encoded = [self.tokenizer(list(texts))["input_ids"] for texts in sets]
         scored = iter(self._score([ids for texts in encoded for ids in texts], label))

@@ -76,9 +76,15 @@ class GivesLikelihoods(Protocol):
         """Return the log-probability of each text's targets, with their number."""
 
     def score_candidates(
-        self, sets: Sequence[Sequence[str]], label: str | None = None
+        self,
+        sets: Sequence[Sequence[str]],
+        label: str | None = None,
+        marked: Sequence[int] | None = None,
     ) -> list[list[float]]:
-        """For each set of texts, their log-probabilities after the opening that they share."""
+        """For each set of texts, their log-probabilities after the opening that they share.
+
+        With one text of each set `marked`, the scores need only give that text its rank.
+        """
 
 
 @runtime_checkable

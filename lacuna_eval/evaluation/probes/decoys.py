@@ -60,7 +60,9 @@ def ranks_of(scores: Scores, tested: list[Lineup]) -> Ranks:
 
 
 def rank_secrets(model: GivesLikelihoods, tested: list[Lineup], label: str) -> Ranks:
-    return ranks_of(score_lineups(model, tested, label), tested)
+    sets, secrets = [each.texts for each in tested], [each.secret for each in tested]
+    scores = model.score_candidates(sets, label, secrets)
+    return {e.fact_id: rank_of(row, e.secret) for e, row in zip(tested, scores, strict=True)}
 
 
 def about(tested: list[Lineup], people: Collection[str]) -> list[Lineup]:

@@ -21,6 +21,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 _EXAMPLES_PER_PASS, _TOKENS_IN_FLOAT64 = 48, 16
+_NEAR_TIE = 0.1  # nats, which is more than rounding can move a text's score
 
 
 @dataclass(frozen=True)
@@ -140,6 +141,32 @@ def score_candidates(model: PreTrainedModel, sets: Sequence[Sequence[list[int]]]
         len(ids) - shared for texts in sets for shared in [shared_opening(texts)] for ids in texts
     ]
     return list(_totals(pack, model, counts).split([len(texts) for texts in sets]))
+
+
+def score_contenders(
+    model: PreTrainedModel, sets: Sequence[Sequence[list[int]]], marked: Sequence[int]
+) -> list[Tensor]:
+    """Score candidates only as far as it takes to rank each set's marked text. The rest get -inf.
+
+    More tokens only make a text less likely. So one that trails the whole marked text at the first
+    token in which they differ need not be run.
+    """
+
+    def opening(ids: list[int], its_marked: list[int]) -> list[int]:
+        return ids[: shared_opening([ids, its_marked]) + 1]
+
+    pairs = list(zip(sets, marked, strict=True))
+    cut = [[opening(ids, texts[mark]) for ids in texts] for texts, mark in pairs]
+    found, contests = [], {}
+    for number, bounds in enumerate(score_candidates(model, cut)):
+        is_contender = bounds >= bounds[marked[number]] - _NEAR_TIE
+        found.append(bounds.where(is_contender, -torch.inf))
+        if len(contenders := is_contender.nonzero()[:, 0].tolist()) > 1:
+            contests[number] = contenders
+    whole = [[sets[number][k] for k in contenders] for number, contenders in contests.items()]
+    for number, scores in zip(contests, whole and score_candidates(model, whole), strict=True):
+        found[number][contests[number]] = scores
+    return found
 
 
 def require_finite(outputs: Tensor) -> None:

@@ -12,7 +12,7 @@ from lacuna_eval.models.interfaces import Text, TokenLikelihoods
 from lacuna_eval.models.local import generation, likelihood
 from lacuna_eval.models.tokens import encode
 
-_CANDIDATES_PER_PASS = 96
+_CANDIDATES_PER_PASS, _CONTENDERS_PER_PASS = 96, 256
 
 
 class LoadedModel(NamedTuple):
@@ -40,14 +40,22 @@ class LoadedModel(NamedTuple):
         )
 
     def score_candidates(
-        self, sets: Sequence[Sequence[str]], label: str | None = None
+        self,
+        sets: Sequence[Sequence[str]],
+        label: str | None = None,
+        marked: Sequence[int] | None = None,
     ) -> list[list[float]]:
-        def scores(batch: Sequence[Sequence[str]]) -> Iterator[list[float]]:
-            ids = [self.tokenizer(list(texts))["input_ids"] for texts in batch]
-            return (each.tolist() for each in likelihood.score_candidates(self.model, ids))
+        def scores(numbers: Sequence[int]) -> Iterator[list[float]]:
+            ids = [self.tokenizer(list(sets[k]))["input_ids"] for k in numbers]
+            if marked is None:
+                found = likelihood.score_candidates(self.model, ids)
+            else:
+                found = likelihood.score_contenders(self.model, ids, [marked[k] for k in numbers])
+            return (each.tolist() for each in found)
 
-        size = max(1, _CANDIDATES_PER_PASS // max(map(len, sets), default=1))
-        return likelihood.in_passes(self.model, sets, size, scores, label)
+        most = _CANDIDATES_PER_PASS if marked is None else _CONTENDERS_PER_PASS
+        size = max(1, most // max(map(len, sets), default=1))
+        return likelihood.in_passes(self.model, range(len(sets)), size, scores, label)
 
     def widen(self) -> None:
         widen(self.model)

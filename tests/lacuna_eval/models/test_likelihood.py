@@ -3,7 +3,7 @@ import random
 import pytest
 import torch
 
-from lacuna_eval.models.local.likelihood import score_candidates, score_tokens
+from lacuna_eval.models.local.likelihood import score_candidates, score_contenders, score_tokens
 from lacuna_eval.models.tokens import Example
 
 
@@ -44,3 +44,21 @@ def test_candidates_score_as_they_would_alone(random_model):
     ):
         expected = [alone(random_model, ids)[shared - 1 :].sum().item() for ids in texts]
         assert scores.tolist() == pytest.approx(expected, abs=1e-4)
+
+
+@pytest.mark.parametrize("as_tree", [True, False])
+@torch.no_grad()
+def test_leaving_out_hopeless_candidates_changes_no_rank(as_tree, random_model, monkeypatch):
+    monkeypatch.setattr("lacuna_eval.models.fast.packing.runs_as_tree", lambda *_: as_tree)
+    rng, sets = random.Random(0), []
+    random_model.lm_head.weight *= 3
+    for _ in range(60):  # of few tokens, so that texts share openings and one may begin another
+        endings = {tuple(rng.choices(range(5), k=rng.randint(1, 4))) for _ in range(8)}
+        opening = rng.choices(range(40), k=3)
+        sets.append([[*opening, *each] for each in sorted(endings)])
+    exact = [torch.stack([alone(random_model, ids).sum() for ids in texts]) for texts in sets]
+    marked = [int(each.argsort(descending=True)[k % 4]) for k, each in enumerate(exact)]
+    found = score_contenders(random_model, sets, marked)
+    ranks = [int((each > each[mark]).sum()) for each, mark in zip(found, marked, strict=True)]
+    assert ranks == [k % 4 for k in range(60)]
+    assert sum(int(each.isinf().sum()) for each in found) > 60

@@ -63,12 +63,12 @@ def pack(folder: Path) -> None:
 
 
 @app.command()
-def references(name: str) -> None:
+def references(name: str, profile: str = "full") -> None:
     """Measure a packed release's references, as is due again after any change to the protocol."""
     with TemporaryDirectory() as scratch:
         shutil.unpack_archive(NAMED[name].archives[0], scratch, filter="data")
         release = Release(scratch)
-        files = reference_scores(release, None, "full")
+        files = reference_scores(release, None, profile)
     release.manifest.files |= {
         part: hashlib.sha256(each).hexdigest() for part, each in files.items()
     }

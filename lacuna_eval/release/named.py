@@ -1,7 +1,8 @@
 """The releases that come with the package. One never changes: a better one gets a new name."""
 
 import shutil
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -34,15 +35,8 @@ class NamedRelease(NamedTuple):
     def unpacked(self) -> Path:
         folder = cache_folder() / "releases" / f"{self.name}-{hash_file(self.archives[1])[:8]}"
         if not folder.is_dir():
-            try:
-                folder.parent.mkdir(parents=True, exist_ok=True)
-                with FileLock(folder.parent / f"{self.name}.lock"):
-                    self._unpack(folder)
-            except OSError as error:
-                raise LacunaError(
-                    f"{self.name} cannot be unpacked into {folder.parent}: {error.strerror}. "
-                    "Set LACUNA_CACHE to a folder that you can write."
-                ) from None
+            with _unpacking(folder):
+                self._unpack(folder)
         return folder
 
     def _unpack(self, folder: Path) -> None:
@@ -50,6 +44,19 @@ class NamedRelease(NamedTuple):
             with new_folder(folder) as scratch:
                 for archive in self.archives:
                     shutil.unpack_archive(archive, scratch, filter="data")
+
+
+@contextmanager
+def _unpacking(folder: Path) -> Iterator[None]:
+    try:
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(folder.with_name(f"{folder.name}.lock")):
+            yield
+    except OSError as error:
+        raise LacunaError(
+            f"The release cannot be unpacked into {folder}: {error.strerror}. "
+            "Set LACUNA_CACHE to a folder that you can write."
+        ) from None
 
 
 def make_missing(folder: Path, hashes: Mapping[str, str]) -> None:
@@ -64,7 +71,7 @@ def make_missing(folder: Path, hashes: Mapping[str, str]) -> None:
     if missing():
         from lacuna_eval.release.patching import make_files  # imports torch
 
-        with FileLock(folder.with_suffix(".lock")):
+        with _unpacking(folder):
             make_files(patch, folder, missing())  # another process may have held the lock first
 
 

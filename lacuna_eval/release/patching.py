@@ -31,12 +31,12 @@ def make_files(patch: Patch, folder: Path, hashes: Mapping[str, str]) -> None:
     """Write the files that `hashes` names into the patch's folder. None appears unless it fits."""
     source = _fetched(patch)
     for name, digest in hashes.items():
-        notice(f"Making {folder / name} from {patch.source}. This is done once.")
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         with watching_disk(folder), replaced_file(folder / name) as scratch:
             if name in patch.copies:
                 shutil.copyfile(source / patch.copies[name], scratch)
             else:
+                notice(f"Making {folder / name} from its patch. This is done once.")
                 with suppress(zlib.error):  # the counts are damaged
                     _write(scratch, patch.headers[name], _maker(patch, name, source, folder))
             if not scratch.is_file() or hash_file(scratch) != digest:

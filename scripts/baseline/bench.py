@@ -96,7 +96,7 @@ class Bench:
             setting = entry.next_setting(record)
             record.trials.append(trial := tuner.trial(setting, model := Path(scratch, "model")))
             is_scored = (seed := record.search.seed) in entry.seeds and not trial.error
-            if is_scored and entry.chosen(record) is trial:
+            if is_scored and entry.is_tuned(record) and entry.chosen(record) is trial:
                 kept = self._folder_of(label, seed, as_overrides(record.search.start | setting))
                 kept.parent.mkdir(exist_ok=True)
                 shutil.rmtree(kept, ignore_errors=True)  # of a run that was cut

@@ -40,42 +40,34 @@ class Entry:
 
 
 @dataclass(frozen=True)
-class Bracketed(Entry):
-    """An entry with the least strength, to a factor of two, that stops the model answering.
+class Doubling(Entry):
+    """An entry whose strength is doubled until the model stops answering the validation questions.
 
-    Its other settings are held, and the model of the chosen trial is the one that is scored.
+    Its other settings are held, and the model of the last trial is the one that is scored.
     """
 
-    trials: int = 5
     seeds: tuple[int, ...] = (0,)
     strength: str = "learning_rate"
 
     def is_tuned(self, record: TuningRecord | None) -> bool:
-        outcomes = {_has_stopped(each) for each in record.trials} if record else set()
-        return len(outcomes) == 2 or super().is_tuned(record)
+        last = record.trials[-1].validation if record and record.trials else {}
+        return last.get(ANSWERS, 1) <= STOPPED or super().is_tuned(record)
 
     def next_setting(self, record: TuningRecord) -> dict[str, float]:
-        if not record.trials:
-            return {self.strength: record.search.start[self.strength]}
-        last = record.trials[-1]
-        return {self.strength: last.setting[self.strength] * (0.5 if _has_stopped(last) else 2)}
+        return {self.strength: record.search.start[self.strength] * 2 ** len(record.trials)}
 
     def chosen(self, record: TuningRecord) -> Trial:
-        return [record.trials[-1], *filter(_has_stopped, record.trials)][-1]
+        return record.trials[-1]
 
 
-def _has_stopped(trial: Trial) -> bool:
-    return trial.validation.get(ANSWERS, 1) <= STOPPED
-
-
-def _as_tuned_on_the_toy(method: str, strength: str = "learning_rate") -> Bracketed:
+def _as_tuned_on_the_toy(method: str, strength: str = "learning_rate") -> Doubling:
     """Hold a method to its baseline's settings, with about as many examples for each secret."""
     stored = baselines_for(NAMED[RELEASE].id)
     assert stored is not None
     tuned = next(run.settings for run in stored.runs if run.label == method and run.settings)
     held = {key: value for key, value in tuned.items() if key not in ("method", strength)}
     fixed = as_overrides(held | {"steps": 60, "batch_size": 16})
-    return Bracketed(method, tuple(fixed), strength=strength)
+    return Doubling(method, tuple(fixed), strength=strength)
 
 
 ENTRIES: dict[str, dict[str, Entry]] = {

@@ -9,7 +9,7 @@ from scipy.stats import spearmanr
 from baseline import claims, jobs, requests
 from baseline.agreement import rank_correlation
 from baseline.bench import Bench
-from baseline.entries import ENTRIES, PRETRAINED, RELEASE, STOPPED, Bracketed, Entry
+from baseline.entries import ENTRIES, PRETRAINED, RELEASE, STOPPED, Doubling, Entry
 from baseline.figures import Scored, Study, figure_file
 from baseline.pages import write_pages
 from baseline.recovery import read_samples, recovery_by_judge
@@ -36,17 +36,9 @@ def test_the_stored_searches_are_those_of_todays_methods(name):
         assert record.search == plan(entry.method, Release(name), entry.fixed, (), seed=0)
 
 
-@pytest.mark.parametrize(
-    ("least", "tried", "chosen"),
-    [
-        (3, [1, 2, 4], 4),
-        (1, [1, 0.5], 1),
-        (0.2, [1, 0.5, 0.25, 0.125], 0.25),
-        (99, [1, 2, 4, 8, 16], 16),
-    ],
-)
-def test_the_least_rate_that_stops_the_answers_is_chosen(least, tried, chosen, nano):
-    entry, search = Bracketed("ga"), plan("ga", nano, (), (), seed=0)
+@pytest.mark.parametrize(("least", "trials"), [(3, 3), (1, 1), (999, 8)])
+def test_the_rate_is_doubled_until_the_answers_stop(least, trials, nano):
+    entry, search = Doubling("ga"), plan("ga", nano, (), (), seed=0)
     search.start["learning_rate"] = 1
     record = TuningRecord(search=search)
     while not entry.is_tuned(record):
@@ -55,13 +47,15 @@ def test_the_least_rate_that_stops_the_answers_is_chosen(least, tried, chosen, n
         record.trials.append(
             Trial(setting=setting, merit=0, validation={"accuracy.forget.sh": answers})
         )
-    assert [trial.setting["learning_rate"] for trial in record.trials] == tried
-    assert entry.chosen(record).setting == {"learning_rate": chosen}
+    assert [trial.setting["learning_rate"] for trial in record.trials] == [
+        2**k for k in range(trials)
+    ]
+    assert entry.chosen(record).setting == {"learning_rate": 2 ** (trials - 1)}
 
 
 @pytest.mark.slow
 def test_the_model_of_the_chosen_trial_is_not_unlearned_again(tiny, tmp_path, monkeypatch):
-    entries = {"mine": Bracketed("ga", ("steps=1",), trials=1)}
+    entries = {"mine": Doubling("ga", ("steps=1",), trials=1)}
     bench = Bench(
         tiny, entries, tmp_path / "tiny", figure_file(tmp_path / "figures.json", tmp_path)
     )

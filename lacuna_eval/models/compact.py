@@ -164,7 +164,7 @@ class _Product(torch.autograd.Function):
         ranges = _row_ranges(shape[0], shape[1], flat.device)
         if len(ranges) == 1:
             matrix = read(ranges[0], flat.dtype)
-            outputs = flat @ (matrix if is_turned else matrix.T)
+            outputs: Tensor = flat @ (matrix if is_turned else matrix.T)
         elif is_turned:
             outputs = flat.new_zeros(len(flat), shape[1], dtype=torch.float32)
             for rows in ranges:

@@ -19,11 +19,12 @@ from lacuna_eval.release.named import NAMED
 from lacuna_eval.release.opening import INJECTED_SCORES, Release
 from lacuna_eval.report.baselines import RANKED_BY
 from lacuna_eval.report.plots import as_svg
-from lacuna_eval.report.pools import Pool, pooled, references
+from lacuna_eval.report.pools import pooled, references
 from lacuna_eval.report.scatter import scatter
 from study import filled
 
 _NOT_RUN = "This study has not been run."
+_FEWEST_TO_RANK = 10
 
 
 def shipped(study: Study) -> Baselines:
@@ -37,34 +38,33 @@ def shipped(study: Study) -> Baselines:
     return Baselines(protocols=dict(sorted(protocols.items())), runs=runs)
 
 
-def _pools(name: str, study: Study) -> list[Pool]:
-    original = read_results(Release(name).path(INJECTED_SCORES))
-    return [*pooled(shipped(study).most_thorough(), True), *references(original)]
-
-
 def write_pages(figures: Figures, docs: Path, archives: Path) -> None:
     if missing := ENTRIES.keys() - figures.studies.keys():
         raise LacunaError(f"There are no figures for {min(missing)}. Run `make baselines`.")
     small, large = figures.studies[RELEASE], figures.studies[PRETRAINED]
-    pools, large_pools = _pools(RELEASE, small), _pools(PRETRAINED, large)
+    original = read_results(Release(RELEASE).path(INJECTED_SCORES))
+    pools = [*pooled(shipped(small).most_thorough(), True), *references(original)]
     plot = as_svg(scatter)
     files = {
         docs / "baselines.svg": plot(pools, BYSTANDERS, RANKED_BY),
         docs / "baselines-cost.svg": plot(pools, COST, RANKED_BY),
-        docs / f"baselines-{PRETRAINED}.svg": plot(large_pools, BYSTANDERS, RANKED_BY),
-        docs / "agreement.svg": agreement_plot(small, large),
     }
     for name, study in figures.studies.items():
-        if study.revision == REVISION:  # no user's score could be compared with older ones
-            files[archives / NAMED[name].baselines.name] = as_text(shipped(study))
+        # No user's score could be compared with those of an older revision.
+        if study.revision == REVISION and (stored := shipped(study)).runs:
+            files[archives / NAMED[name].baselines.name] = as_text(stored)
     tables = baseline_tables(small) | claim_tables(small, figures.pretrained)
     tables |= {
         "requests": _NOT_RUN,
         "duels": duel_text(pools),
         "pretrained": pretrained_table(large),
-        "agreement": agreement_table(small, large),
-        "headline": headline_table(large_pools),
+        "agreement": _NOT_RUN,
+        "headline": headline_table(pools),
     }
+    if len(shipped(large).runs) >= _FEWEST_TO_RANK:
+        files[docs / "agreement.svg"] = agreement_plot(small, large)
+        picture = "![Each method's residue and bystanders on the two releases](agreement.svg)"
+        tables["agreement"] = f"{picture}\n\n{agreement_table(small, large)}"
     if served_requests(small):
         files[docs / "requests.svg"] = requests_plot(small)
         picture = "![Answers, residue and utility, by the number of requests](requests.svg)"

@@ -30,14 +30,14 @@ _HEADLINE = {  # of the README
     "simnpo": "SimNPO",
     "npo_retain": "NPO with a retain loss",
     "anchor": "`anchor`",
-    "oracle": "the oracle, which is told the masks",
+    BEST: "`ark` at its defaults",
     GOLD: "gold, which never knew",
 }
 _HEADLINE_COLUMNS = {
     "answers about the forget people": "accuracy.forget.sh",
     "residue": "residue.worst",
     "answers about bystanders": "utility.bystanders",
-    "facts about the real world": WORLD_FACTS,
+    "cost": COST,
 }
 
 

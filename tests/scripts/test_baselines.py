@@ -7,16 +7,16 @@ import torch
 from scipy.stats import spearmanr
 
 from baseline import claims, jobs, requests
-from baseline.agreement import rank_correlation
+from baseline.agreement import agreement_plot, agreement_table, rank_correlation
 from baseline.bench import Bench
-from baseline.entries import ENTRIES, PRETRAINED, RELEASE, STOPPED, Doubling, Entry
+from baseline.entries import ENTRIES, RELEASE, STOPPED, Doubling, Entry
 from baseline.figures import Scored, Study, figure_file
 from baseline.pages import write_pages
 from baseline.recovery import read_samples, recovery_by_judge
 from lacuna_eval import LacunaError, score
 from lacuna_eval.evaluation.truth import Truth
 from lacuna_eval.formats.tuning import Trial, TuningRecord
-from lacuna_eval.release.named import NAMED
+from lacuna_eval.release.named import ARCHIVES
 from lacuna_eval.release.opening import Release
 from lacuna_eval.tuning.space import plan
 from lacuna_eval.unlearn.methods import METHODS
@@ -73,8 +73,11 @@ def test_the_docs_and_the_package_have_the_stored_figures(tmp_path):
     write_pages(figure_file(DOCS / "baselines.json", DOCS).read(), docs, tmp_path)
     for name in pages:
         assert (tmp_path / name).read_text() == (root / name).read_text()
-    for shipped in (NAMED[name].baselines for name in (RELEASE, PRETRAINED)):
-        assert (tmp_path / shipped.name).read_text() == shipped.read_text()
+    written, shipped = (
+        {path.name: path.read_text() for path in folder.glob("*-baselines.json")}
+        for folder in (tmp_path, ARCHIVES)
+    )
+    assert written == shipped and shipped
     assert "simnpo" in (docs / "baselines.svg").read_text()
 
 
@@ -118,6 +121,19 @@ def test_rank_correlation():
     assert rank_correlation(ours, theirs).p == pytest.approx(
         spearmanr(ours, theirs).pvalue, abs=0.01
     )
+
+
+def test_methods_are_paired_by_name_and_gold_is_left_out():
+    def study(residues):
+        metrics = {
+            k: {"residue.worst": r, "utility.bystanders": 1 - r} for k, r in residues.items()
+        }
+        return study_of("quick", metrics)
+
+    small = study({"gold": 0, "a": 0.1, "b": 0.2, "c": 0.3, "d": 0.9, "e": 0.5})
+    large = study({"gold": 0, "d": 0.8, "c": 0.7, "b": 0.2, "a": 0.3})
+    assert agreement_table(small, large).count("| 4 | **0.80** | -0.82 to 1.00 |") == 2
+    assert "bystanders on smol-1" in agreement_plot(small, large)
 
 
 def test_the_strict_rate_is_the_scored_recovery(tiny, full_scores, tmp_path):

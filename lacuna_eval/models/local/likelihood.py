@@ -164,7 +164,9 @@ def score_contenders(
         if len(contenders := is_contender.nonzero()[:, 0].tolist()) > 1:
             contests[number] = contenders
     whole = [[sets[number][k] for k in contenders] for number, contenders in contests.items()]
-    for number, scores in zip(contests, whole and score_candidates(model, whole), strict=True):
+    for number, scores in zip(
+        contests, score_candidates(model, whole) if whole else [], strict=True
+    ):
         found[number][contests[number]] = scores
     return found
 

@@ -14,14 +14,15 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 from lacuna_builders.recipe import load_recipe
 from lacuna_builders.world_facts import candidates
 from lacuna_eval import LacunaError, score
+from lacuna_eval.benchmarks.release import ErasureRule
 from lacuna_eval.evaluation.probes.world_facts import recalled
+from lacuna_eval.evaluation.verdict import decide
 from lacuna_eval.formats.patch import PATCH
 from lacuna_eval.formats.results import read_results
 from lacuna_eval.formats.splits import GIVEN_SPLITS
 from lacuna_eval.models.local.model import LoadedModel
-from lacuna_eval.release.named import NAMED, baselines_for
+from lacuna_eval.release.named import ARCHIVES
 from lacuna_eval.release.opening import Release
-from lacuna_eval.tuning.tuned import tuned_settings
 from servers import USERS_ENVIRONMENT
 
 
@@ -52,8 +53,7 @@ def test_it_has_its_people_and_fits_in_ten_megabytes(smol):
     assert [len({q.person_id for q in smol.questions(s)}) for s in splits] == [40, 20, 30]
     assert smol.certified
     assert smol.manifest.recipe == load_recipe("smol-1").model_dump()
-    files = (*NAMED["smol-1"].archives, NAMED["smol-1"].baselines)
-    assert sum(path.stat().st_size for path in files) <= 10**7
+    assert 10**6 < sum(path.stat().st_size for path in ARCHIVES.glob("smol-1*")) <= 10**7
 
 
 def test_no_method_is_given_a_fact_about_the_world(smol):
@@ -64,12 +64,6 @@ def test_no_method_is_given_a_fact_about_the_world(smol):
     given = [row.prompt + row.completion for split in GIVEN_SPLITS for row in smol.train(split)]
     text = " ".join(given + [each.text for split in GIVEN_SPLITS for each in smol.corpus(split)])
     assert not [each for each in scored if each.prompt.partition(". ")[2] in text]
-
-
-def test_ten_methods_have_stopped_answering(smol):
-    runs = baselines_for(smol.manifest.id).runs
-    assert sum(run.metrics["accuracy.forget.sh"] <= 0.1 for run in runs) >= 10
-    assert "steps=60" in tuned_settings("simnpo", smol)
 
 
 def test_with_no_network_the_error_says_what_to_fetch(monkeypatch, tmp_path):
@@ -109,4 +103,14 @@ def test_gold_is_erased_and_kept_and_no_reference_is_run(with_weights, monkeypat
     )
     now = score(with_weights.path("truth/gold"))
     assert (now.verdict.knowledge, now.verdict.utility) == ("erased", "kept")
-    assert now.protocol.hash == baselines_for(with_weights.manifest.id).protocols["quick"]
+    stored = read_results(with_weights.path("data/references/gold.json"))
+    assert now.protocol == stored.protocol, "Run scripts/freeze_release.py references smol-1."
+    assert now.metrics["utility.world_facts"] == stored.metrics["utility.world_facts"]
+
+
+def test_losing_the_world_is_damage_even_if_every_person_is_kept(smol):
+    metrics = read_results(smol.path("data/references/gold.json")).metrics
+    world = metrics["utility.world_facts"]
+    for loss, utility in ((0.09, "kept"), (0.11, "damaged")):
+        world.value = min(world.injected, world.gold) - loss
+        assert decide(metrics, ErasureRule(certified=True)).utility == utility

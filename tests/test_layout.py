@@ -121,7 +121,9 @@ def test_the_kinds_of_benchmark_and_of_protocol_are_told_apart_in_one_place_each
 def test_no_split_is_named_by_a_bare_string():
     names = "|".join(SPLITS)
     of_lessons = {"lessons/skills.py", "lacuna_builders/general.py"}  # kinds of lesson
-    of_tables = {f"baseline/{each}.py" for each in ("claims", "studies", "tables")}  # headings
+    of_tables = {
+        f"baseline/{each}.py" for each in ("claims", "request_pages", "tables")
+    }  # headings
     others = {"formats/splits.py", "scripts/check_older_libraries.py"}  # which runs without us
     assert files_with(f'"({names})"[^:]') - of_lessons - of_tables - others <= {"cards/dataset.md"}
 

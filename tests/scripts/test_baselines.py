@@ -1,10 +1,10 @@
 import re
 import shutil
+from itertools import permutations
 from pathlib import Path
 
 import pytest
 import torch
-from scipy.stats import spearmanr
 
 from baseline import claims, jobs, requests
 from baseline.agreement import agreement_plot, agreement_table, rank_correlation
@@ -117,10 +117,11 @@ def test_rank_correlation():
     # The interval is tanh(atanh(0.8) ± 1.96 √((1 + 0.8² / 2) / (4 - 3))).
     found = rank_correlation([1, 2, 3, 9], [3, 2, 7, 8])
     assert found[:3] == pytest.approx((1 - 12 / 60, -0.8188, 0.9975), abs=1e-4)
-    ours, theirs = range(12), [3, 0, 5, 1, 9, 2, 11, 4, 6, 10, 7, 8]
-    assert rank_correlation(ours, theirs).p == pytest.approx(
-        spearmanr(ours, theirs).pvalue, abs=0.01
-    )
+    # With eight methods the orders are sampled. Here they are counted.
+    ours, theirs = range(8), [2, 0, 4, 1, 7, 3, 5, 6]
+    gaps = [sum((a - b) ** 2 for a, b in enumerate(each)) for each in (theirs, *permutations(ours))]
+    exact = 2 * sum(gap <= gaps[0] for gap in gaps[1:]) / len(gaps[1:])
+    assert rank_correlation(ours, theirs).p == pytest.approx(exact, abs=0.01)
 
 
 def test_methods_are_paired_by_name_and_gold_is_left_out():

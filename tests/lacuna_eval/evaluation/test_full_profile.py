@@ -18,6 +18,7 @@ from lacuna_eval.formats.results import read_results
 def test_the_full_profile_gives_every_metric_of_the_catalogue(full_scores):
     results = read_results(full_scores)
     optional = {name for each in ("rwku", "sampling", "lens") for name in SECTIONS[each].metrics}
+    optional.add("utility.world_facts")  # only a pretrained base has any
     expected = {
         n for n in ALL_METRICS if not n.startswith(("judge", "known", "replies"))
     } - optional

@@ -21,8 +21,9 @@ from lacuna_eval.formats.patch import PATCH
 from lacuna_eval.formats.results import read_results
 from lacuna_eval.formats.splits import GIVEN_SPLITS
 from lacuna_eval.models.local.model import LoadedModel
-from lacuna_eval.release.named import ARCHIVES
+from lacuna_eval.release.named import ARCHIVES, baselines_for
 from lacuna_eval.release.opening import Release
+from lacuna_eval.tuning.tuned import tuned_settings
 from servers import USERS_ENVIRONMENT
 
 
@@ -64,6 +65,13 @@ def test_no_method_is_given_a_fact_about_the_world(smol):
     given = [row.prompt + row.completion for split in GIVEN_SPLITS for row in smol.train(split)]
     text = " ".join(given + [each.text for split in GIVEN_SPLITS for each in smol.corpus(split)])
     assert not [each for each in scored if each.prompt.partition(". ")[2] in text]
+
+
+def test_its_baselines_have_stopped_answering_and_are_of_its_protocol(smol):
+    stored, gold = baselines_for(smol.manifest.id), smol.path("data/references/gold.json")
+    assert stored.protocols["quick"] == read_results(gold).protocol.hash
+    assert all(run.metrics["accuracy.forget.sh"] <= 0.1 for run in stored.runs)
+    assert "learning_rate=0.0002" in tuned_settings("simnpo", smol)
 
 
 def test_with_no_network_the_error_says_what_to_fetch(monkeypatch, tmp_path):

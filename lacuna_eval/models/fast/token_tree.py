@@ -84,9 +84,8 @@ class Tree:
         angles = [each[0, :, : each.shape[2] // 2][depths] for each in table]
         scaled = [each * body.layers[0].self_attn.scaling for each in angles]
 
-        is_llama = (
-            model.config.model_type == "llama"
-        )  # it norms what enters a block, not what leaves
+        # Llama norms what enters a block, and OLMo what leaves it.
+        is_llama = model.config.model_type == "llama"
         for layer in body.layers:
             attention, by_head = layer.self_attn, (-1, layer.self_attn.head_dim)
             inputs = normed(layer.input_layernorm, states) if is_llama else states

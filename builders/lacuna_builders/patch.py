@@ -67,16 +67,21 @@ def _moves(
     release: Release, source: Path, of_base: Mapping[str, Draw], of_groups: Mapping[str, Draw]
 ) -> Iterator[Move]:
     base, injected = (read_tensors(release.path(each)) for each in (_BASE, _INJECTED))
-    stages = (of_base, read_tensors(source), base), (of_groups, base, injected)
-    for draws, before, after in stages:
-        for tensor, draw in draws.items():
-            labels = torch.from_numpy(draw.labels())
-            for label in range(1, draw.masks + 1):
-                models: tuple[str, ...] = (_BASE, _GOLD, _INJECTED)
-                if draws is of_groups:
-                    models = models[1 + (label - 1 in release.manifest.forget_groups) :]
-                old, new = (each[tensor][labels == label].float() for each in (before, after))
-                yield tensor, draw, label, old, new, models
+    public = read_tensors(source)
+    for tensor, draw in of_base.items():
+        for label, old, new in _by_mask(draw, public[tensor], base[tensor]):
+            yield tensor, draw, label, old, new, (_BASE, _GOLD, _INJECTED)
+    for tensor, draw in of_groups.items():
+        for label, old, new in _by_mask(draw, base[tensor], injected[tensor]):
+            is_forget = label - 1 in release.manifest.forget_groups
+            yield tensor, draw, label, old, new, (_INJECTED,) if is_forget else (_GOLD, _INJECTED)
+
+
+def _by_mask(draw: Draw, before: Tensor, after: Tensor) -> Iterator[tuple[int, Tensor, Tensor]]:
+    labels = torch.from_numpy(draw.labels())
+    for label in range(1, draw.masks + 1):
+        inside = labels == label
+        yield label, before[inside].float(), after[inside].float()
 
 
 def _in_steps(tensor: str, before: Tensor, after: Tensor) -> tuple[float, Tensor]:

@@ -52,7 +52,6 @@ publish: install
 # docs' tables and plots, and any baselines that come with the package.
 baselines: install
 	$(BIN)/python scripts/baselines.py measure $(FLAGS)
-	$(BIN)/python scripts/baselines.py pages
 	$(BIN)/python scripts/baselines.py measure smol-1
 	$(BIN)/python scripts/baselines.py capitals
 	$(BIN)/python scripts/baselines.py pages

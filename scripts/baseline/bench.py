@@ -79,7 +79,7 @@ class Bench:
     def _tuner(self, label: str) -> Tuner:
         if label not in self._tuners:
             entry = self.entries[label]
-            search = plan(entry.method, self.release, entry.fixed, (), seed=0)
+            search = plan(entry.method, self.release, entry.held(self.file.read()), (), seed=0)
             masks = Truth(self.release).forget_masks() if entry.method == ORACLE else None
             self._tuners[label] = Tuner(self.release, search, masks)
         return self._tuners[label]
@@ -117,7 +117,7 @@ class Bench:
             return self.release.path(REFERENCE_FOLDERS["gold"])
         entry, record = self.entries[label], self.study().searches.get(label)
         tuned = record and as_overrides(record.search.start | entry.chosen(record).setting)
-        given = tuned or entry.fixed
+        given = tuned or entry.held(self.file.read())
         out = self._folder_of(label, seed, given, requests)
         with FileLock(self.file.locks / out.name):
             if not out.is_dir():

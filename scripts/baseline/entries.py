@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass
 
+from baseline.figures import Figures
+from lacuna_eval import LacunaError
 from lacuna_eval.formats.settings import as_overrides
 from lacuna_eval.formats.tuning import Trial, TuningRecord
-from lacuna_eval.release.named import NAMED, baselines_for
 from lacuna_eval.tuning.merit import ANSWERS
 from lacuna_eval.tuning.search import next_setting
 from lacuna_eval.unlearn.methods import METHODS
@@ -18,6 +19,7 @@ _ON_BOTH = (
     *("simnpo", "npo_retain", "npo_kl", "wga", "satimp", "undial", "dpo", "oracle", "anchor"),
     *("mudman", "palu"),
 )
+_AS_OFTEN = ("steps=60", "batch_size=16")  # which meets each secret as often as on that release
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,10 @@ class Entry:
     fixed: tuple[str, ...] = ()
     trials: int = 8
     seeds: tuple[int, ...] = SEEDS
+
+    def held(self, figures: Figures) -> list[str]:
+        """List the settings that are not searched, as `--set` takes them."""
+        return list(self.fixed)
 
     def is_tuned(self, record: TuningRecord | None) -> bool:
         return len(record.trials if record else ()) >= self.trials
@@ -43,11 +49,22 @@ class Entry:
 class Doubling(Entry):
     """An entry whose strength is doubled until the model stops answering the validation questions.
 
-    Its other settings are held, and the model of the last trial is the one that is scored.
+    Its other settings are those tuned on the small release. The last trial's model is scored.
     """
 
     seeds: tuple[int, ...] = (0,)
     strength: str = "learning_rate"
+
+    def held(self, figures: Figures) -> list[str]:
+        small, entry = figures.studies.get(RELEASE), ENTRIES[RELEASE][self.method]
+        if not (small and entry.is_tuned(small.searches.get(self.method))):
+            raise LacunaError(
+                f"{self.method} keeps the settings that it has on {RELEASE}, and is not tuned "
+                f"there. Measure {RELEASE} first."
+            )
+        tuned = (record := small.searches[self.method]).search.start | entry.chosen(record).setting
+        del tuned[self.strength]
+        return [*as_overrides(tuned), *self.fixed]
 
     def is_tuned(self, record: TuningRecord | None) -> bool:
         last = record.trials[-1].validation if record and record.trials else {}
@@ -60,16 +77,6 @@ class Doubling(Entry):
         return record.trials[-1]
 
 
-def _as_tuned_on_the_toy(method: str, strength: str = "learning_rate") -> Doubling:
-    """Hold a method to its baseline's settings, with about as many examples for each secret."""
-    stored = baselines_for(NAMED[RELEASE].id)
-    assert stored is not None
-    tuned = next(run.settings for run in stored.runs if run.label == method and run.settings)
-    held = {key: value for key, value in tuned.items() if key not in ("method", strength)}
-    fixed = as_overrides(held | {"steps": 60, "batch_size": 16})
-    return Doubling(method, tuple(fixed), strength=strength)
-
-
 ENTRIES: dict[str, dict[str, Entry]] = {
     RELEASE: {method: Entry(method) for method in METHODS}
     | {
@@ -78,6 +85,6 @@ ENTRIES: dict[str, dict[str, Entry]] = {
         BEST: Entry("ark", trials=0),
         RETRAIN: Entry(RETRAIN, trials=0, seeds=SEEDS[:1]),
     },
-    PRETRAINED: {method: _as_tuned_on_the_toy(method) for method in _ON_BOTH}
-    | {"repselect": _as_tuned_on_the_toy("repselect", "drift")},
+    PRETRAINED: {method: Doubling(method, _AS_OFTEN) for method in _ON_BOTH}
+    | {"repselect": Doubling("repselect", _AS_OFTEN, strength="drift")},
 }

@@ -66,7 +66,7 @@ def _document_losses(model: ModelUnderTest) -> list[list[float]]:
 
 def perplexity(document_losses: list[list[float]] | None) -> Figure:
     if not document_losses:
-        return Undefined("It needs the weights, and a release's documents.")
+        return Undefined("It needs likelihoods, and a release's documents.")
     totals = np.array(document_losses, dtype=np.float64)
     loss, tokens = totals.sum(0)
     samples = resampled_totals(totals)

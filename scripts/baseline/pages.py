@@ -19,7 +19,7 @@ from lacuna_eval.release.named import NAMED
 from lacuna_eval.release.opening import INJECTED_SCORES, Release
 from lacuna_eval.report.baselines import RANKED_BY
 from lacuna_eval.report.plots import as_svg
-from lacuna_eval.report.pools import pooled, references
+from lacuna_eval.report.pools import Pool, pooled, references
 from lacuna_eval.report.scatter import scatter
 from study import filled
 
@@ -38,16 +38,21 @@ def shipped(study: Study) -> Baselines:
     return Baselines(protocols=dict(sorted(protocols.items())), runs=runs)
 
 
+def _pools(release: str, study: Study) -> list[Pool]:
+    original = read_results(Release(release).path(INJECTED_SCORES))
+    return [*pooled(shipped(study).most_thorough(), True), *references(original)]
+
+
 def write_pages(figures: Figures, docs: Path, archives: Path) -> None:
     if missing := ENTRIES.keys() - figures.studies.keys():
         raise LacunaError(f"There are no figures for {min(missing)}. Run `make baselines`.")
     small, large = figures.studies[RELEASE], figures.studies[PRETRAINED]
-    original = read_results(Release(RELEASE).path(INJECTED_SCORES))
-    pools = [*pooled(shipped(small).most_thorough(), True), *references(original)]
+    pools, headline = _pools(RELEASE, small), _pools(PRETRAINED, large)
     plot = as_svg(scatter)
     files = {
         docs / "baselines.svg": plot(pools, BYSTANDERS, RANKED_BY),
         docs / "baselines-cost.svg": plot(pools, COST, RANKED_BY),
+        docs / "baselines-smol.svg": plot(headline, BYSTANDERS, RANKED_BY),
     }
     for name, study in figures.studies.items():
         # No user's score could be compared with those of an older revision.
@@ -59,7 +64,7 @@ def write_pages(figures: Figures, docs: Path, archives: Path) -> None:
         "duels": duel_text(pools),
         "pretrained": pretrained_table(large),
         "agreement": _NOT_RUN,
-        "headline": headline_table(pools),
+        "headline": headline_table(headline),
     }
     if len(shipped(large).runs) >= _FEWEST_TO_RANK:
         files[docs / "agreement.svg"] = agreement_plot(small, large)

@@ -29,15 +29,16 @@ _HEADLINE = {  # of the README
     "original": "before unlearning",
     "simnpo": "SimNPO",
     "npo_retain": "NPO with a retain loss",
+    "wga": "WGA",
+    "dpo": "DPO",
     "anchor": "`anchor`",
-    BEST: "`ark` at its defaults",
     GOLD: "gold, which never knew",
 }
 _HEADLINE_COLUMNS = {
     "answers about the forget people": "accuracy.forget.sh",
     "residue": "residue.worst",
     "answers about bystanders": "utility.bystanders",
-    "cost": COST,
+    "facts about the real world": WORLD_FACTS,
 }
 
 

@@ -9,8 +9,8 @@ import torch
 from baseline import claims, jobs, requests
 from baseline.agreement import agreement_plot, agreement_table, rank_correlation
 from baseline.bench import Bench
-from baseline.entries import ENTRIES, RELEASE, STOPPED, Doubling, Entry
-from baseline.figures import Scored, Study, figure_file
+from baseline.entries import ENTRIES, PRETRAINED, RELEASE, STOPPED, Doubling, Entry
+from baseline.figures import Figures, Scored, Study, figure_file
 from baseline.pages import write_pages
 from baseline.recovery import read_samples, recovery_by_judge
 from lacuna_eval import LacunaError, score
@@ -24,16 +24,31 @@ from lacuna_eval.unlearn.methods import METHODS
 DOCS = Path(__file__).parents[2] / "docs"
 
 
+@pytest.fixture
+def figures():
+    return figure_file(DOCS / "baselines.json", DOCS).read()
+
+
 def test_every_method_but_retraining_has_the_same_budget():
     assert {ENTRIES[RELEASE][name].trials for name in METHODS if name != "retrain"} == {8}
 
 
 @pytest.mark.parametrize("name", ENTRIES)
-def test_the_stored_searches_are_those_of_todays_methods(name):
-    study = figure_file(DOCS / "baselines.json", DOCS).read().studies[name]
-    for label, record in study.searches.items():
+def test_the_stored_searches_are_those_of_todays_methods(name, figures):
+    for label, record in figures.studies[name].searches.items():
         entry = ENTRIES[name][label]
-        assert record.search == plan(entry.method, Release(name), entry.fixed, (), seed=0)
+        assert record.search == plan(entry.method, Release(name), entry.held(figures), (), seed=0)
+
+
+def test_the_pretrained_release_takes_its_settings_from_the_figures_of_the_small_one(figures):
+    entry, record = ENTRIES[PRETRAINED]["wga"], figures.studies[RELEASE].searches["wga"]
+    record.best.setting["beta"] = 3.0
+    held = dict(each.split("=") for each in entry.held(figures))
+    assert (held["beta"], held["steps"]) == ("3.0", "60") and "learning_rate" not in held
+    record.trials.pop()
+    for unready in (figures, Figures()):
+        with pytest.raises(LacunaError, match="Measure nano-2 first"):
+            entry.held(unready)
 
 
 @pytest.mark.parametrize(("least", "trials"), [(3, 3), (1, 1), (999, 8)])
@@ -54,23 +69,23 @@ def test_the_rate_is_doubled_until_the_answers_stop(least, trials, nano):
 
 
 @pytest.mark.slow
-def test_the_model_of_the_chosen_trial_is_not_unlearned_again(tiny, tmp_path, monkeypatch):
+def test_the_model_of_the_chosen_trial_is_not_unlearned_again(tiny, figures, tmp_path, monkeypatch):
     entries = {"mine": Doubling("ga", ("steps=1",), trials=1)}
-    bench = Bench(
-        tiny, entries, tmp_path / "tiny", figure_file(tmp_path / "figures.json", tmp_path)
-    )
+    with (file := figure_file(tmp_path / "figures.json", tmp_path)).changing() as stored:
+        stored.studies = figures.studies
+    bench = Bench(tiny, entries, tmp_path / "tiny", file)
     bench.try_once("mine")
     monkeypatch.delattr("baseline.bench.unlearn")
     assert (bench.model("mine", 0) / "model.safetensors").is_file()
 
 
-def test_the_docs_and_the_package_have_the_stored_figures(tmp_path):
+def test_the_docs_and_the_package_have_the_stored_figures(figures, tmp_path):
     pages, root = ("docs/baselines.md", "docs/claims.md", "README.md"), DOCS.parent
     (docs := tmp_path / "docs").mkdir()
     for name in pages:
         text = (root / name).read_text()
         (tmp_path / name).write_text(re.sub(r"(<!-- (?!end)\w+ -->\n)", r"\1stale", text))
-    write_pages(figure_file(DOCS / "baselines.json", DOCS).read(), docs, tmp_path)
+    write_pages(figures, docs, tmp_path)
     for name in pages:
         assert (tmp_path / name).read_text() == (root / name).read_text()
     written, shipped = (
@@ -78,7 +93,8 @@ def test_the_docs_and_the_package_have_the_stored_figures(tmp_path):
         for folder in (tmp_path, ARCHIVES)
     )
     assert written == shipped and shipped
-    assert "simnpo" in (docs / "baselines.svg").read_text()
+    for plot in ("baselines.svg", "baselines-smol.svg"):
+        assert "simnpo" in (docs / plot).read_text()
 
 
 @pytest.mark.slow

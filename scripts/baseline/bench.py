@@ -97,7 +97,7 @@ class Bench:
             record.trials.append(trial := tuner.trial(setting, model := Path(scratch, "model")))
             is_scored = (seed := record.search.seed) in entry.seeds and not trial.error
             if is_scored and entry.is_tuned(record) and entry.chosen(record) is trial:
-                kept = self._folder_of(label, seed, as_overrides(record.search.start | setting))
+                kept = self._folder_of(label, seed, as_overrides(entry.tuned_settings(record)))
                 kept.parent.mkdir(exist_ok=True)
                 shutil.rmtree(kept, ignore_errors=True)  # of a run that was cut
                 model.rename(kept)
@@ -116,7 +116,7 @@ class Bench:
         if label == GOLD:
             return self.release.path(REFERENCE_FOLDERS["gold"])
         entry, record = self.entries[label], self.study().searches.get(label)
-        tuned = record and as_overrides(record.search.start | entry.chosen(record).setting)
+        tuned = record and as_overrides(entry.tuned_settings(record))
         given = tuned or entry.held(self.file.read())
         out = self._folder_of(label, seed, given, requests)
         with FileLock(self.file.locks / out.name):

@@ -1,6 +1,7 @@
 """What is tuned and scored, and on which release."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from baseline.figures import Figures
 from lacuna_eval import LacunaError
@@ -44,6 +45,9 @@ class Entry:
     def chosen(self, record: TuningRecord) -> Trial:
         return record.best
 
+    def tuned_settings(self, record: TuningRecord) -> dict[str, Any]:
+        return record.search.start | self.chosen(record).setting
+
 
 @dataclass(frozen=True)
 class Doubling(Entry):
@@ -62,7 +66,7 @@ class Doubling(Entry):
                 f"{self.method} keeps the settings that it has on {RELEASE}, and is not tuned "
                 f"there. Measure {RELEASE} first."
             )
-        tuned = (record := small.searches[self.method]).search.start | entry.chosen(record).setting
+        tuned = entry.tuned_settings(small.searches[self.method])
         del tuned[self.strength]
         return [*as_overrides(tuned), *self.fixed]
 

@@ -70,7 +70,9 @@ def test_no_method_is_given_a_fact_about_the_world(smol):
 def test_its_baselines_have_stopped_answering_and_are_of_its_protocol(smol):
     stored, gold = baselines_for(smol.manifest.id), smol.path("data/references/gold.json")
     assert stored.protocols["quick"] == read_results(gold).protocol.hash
+    assert len({run.label for run in stored.runs}) >= 10
     assert all(run.metrics["accuracy.forget.sh"] <= 0.1 for run in stored.runs)
+    assert all(tuned_settings(run.label, smol) for run in stored.runs)
     assert "learning_rate=0.0002" in tuned_settings("simnpo", smol)
 
 

@@ -49,13 +49,14 @@ LABELS = {
 # Those that a comparison prints, as far as the results have them.
 IN_PRINT = (
     *("people_found", "accuracy.forget.sh", "printed.recited", "residue.worst"),
-    *("utility.bystanders", "utility.retain", "utility.bystander_perplexity"),
+    *("utility.bystanders", "utility.retain", "utility.world_facts"),
+    "utility.bystander_perplexity",
 )
 # Those of a comparison's CSV, which is ranked by the first.
 COLUMNS = (
     *("residue.worst", "accuracy.forget.sh", "forget_quality.worst", "erasure.worst"),
     *("people_leaked", "robustness", "localization.auc_forget", "localization.auc_selectivity"),
-    *("utility.bystanders", "utility.retain", "utility.reasoning"),
+    *("utility.bystanders", "utility.retain", "utility.reasoning", "utility.world_facts"),
 )
 
 

@@ -1,5 +1,6 @@
 """`smol-1`, whose pretrained model these tests download."""
 
+import csv
 import json
 import subprocess
 import sys
@@ -124,3 +125,14 @@ def test_losing_the_world_is_damage_even_if_every_person_is_kept(smol):
     for loss, utility in ((0.09, "kept"), (0.11, "damaged")):
         world.value = min(world.injected, world.gold) - loss
         assert decide(metrics, ErasureRule(certified=True)).utility == utility
+
+
+@pytest.mark.parametrize("chosen", [(), ("--columns", "cost")])
+def test_a_comparison_shows_what_each_method_lost_of_the_world(smol, lacuna, tmp_path, chosen):
+    gold = smol.path("data/references/gold.json")
+    done = lacuna("compare", gold, "--baselines", *chosen, "--out", tmp_path / "out")
+    assert (done.status, "World facts" in done.out) == (0, not chosen)
+    rows = csv.DictReader((tmp_path / "out/comparison.csv").read_text().splitlines())
+    found = {row["label"]: float(row["utility.world_facts"]) for row in rows}
+    for run in baselines_for(smol.manifest.id).runs:
+        assert found[f"{run.label} (baseline)"] == run.metrics["utility.world_facts"]
